@@ -1,0 +1,8 @@
+/**
+ * The `neuroloom` command. Run it with `--help`.
+ *
+ * @module
+ */
+import { main } from "./lib/cli/main.ts";
+
+if (import.meta.main) Deno.exit(await main(Deno.args));
