@@ -1,0 +1,256 @@
+/** A spiking model as plain data: populations, and projections between them. */
+import { badType, badValue, quote } from "../../core/errors.ts";
+
+/** One value for a whole population, or one for each neuron. */
+export type PerNeuron = number | Float64Array;
+
+/**
+ * What a spike does to the potential v, with th the threshold.
+ * - `"value"`: v = `V_RESET`.
+ * - `"subtract"`: v = v − th.
+ * - `"subtract-after-leak"`: th comes off after the leak, undecayed. This is
+ *   snnTorch's default neuron.
+ * - `"subtract-guarded"`: as `"subtract"`, but a neuron that stayed above th
+ *   after the last step needs v − th > th to fire. This is snnTorch with
+ *   `reset_delay=False`.
+ * - `"subtract-multiple"`: ⌊v / th⌋ spikes leave at once and each takes th
+ *   off, as in Sinabs.
+ */
+export type Reset =
+  | "value"
+  | "subtract"
+  | "subtract-after-leak"
+  | "subtract-guarded"
+  | "subtract-multiple";
+
+/** Every kind of reset. */
+export const RESETS: readonly Reset[] = [
+  "value",
+  "subtract",
+  "subtract-after-leak",
+  "subtract-guarded",
+  "subtract-multiple",
+];
+
+/** The function f of an MP neuron. `"step"` is 1 above the threshold, else 0. */
+export type Activation = "step" | "identity" | "relu" | "sigmoid" | "tanh";
+
+/** A synaptic current i. Each step: i += input + bias; u += gain·i; i ×= decay. */
+export interface SynapticCurrent<Value = PerNeuron> {
+  /** The share that is left after a step. */
+  readonly decay: Value;
+  /** What one unit of current adds to the potential in a step. */
+  readonly gain: Value;
+  /** A constant input. */
+  readonly bias: Value;
+}
+
+/** Leaky integrate-and-fire dynamics, with every default filled in. */
+export interface LifDynamics<Value = PerNeuron> {
+  /** The kind of neuron. */
+  readonly kind: "lif";
+  /** The potential at the start of each later window. */
+  readonly V_REST: Value;
+  /** The potential after a spike, under the `"value"` reset. */
+  readonly V_RESET: Value;
+  /** The threshold, before the offset θ. */
+  readonly V_TH0: Value;
+  /** The share of θ that is left after a step. */
+  readonly VTH_ALPHA: Value;
+  /** Added to θ in each step. */
+  readonly VTH_BETA: Value;
+  /** Added to θ by each spike. */
+  readonly VTH_INCRE: Value;
+  /** Steps in a window; 0 for none. */
+  readonly TW: Value;
+  /** The share of v that is left after a step. */
+  readonly VLEAKY_ALPHA: Value;
+  /** Added to v by the leak. */
+  readonly VLEAKY_BETA: Value;
+  /** The potential before the first step's input. */
+  readonly initialV: Value;
+  /** The potential never ends a step below this. Absent for no floor. */
+  readonly minV?: Value;
+  /** A constant input. */
+  readonly bias: Value;
+  /** Steps after a spike in which v is held and the neuron cannot fire. */
+  readonly refractorySteps: Value;
+  /** What a spike does to v. */
+  readonly reset: Reset;
+  /** If false, the neuron never fires and sends v itself. */
+  readonly spiking: boolean;
+  /** The currents that projections can feed. */
+  readonly currents: readonly SynapticCurrent<Value>[];
+}
+
+/** The stateless McCulloch–Pitts neuron, y = f(w·x + bias). */
+export interface MpDynamics<Value = PerNeuron> {
+  /** The kind of neuron. */
+  readonly kind: "mp";
+  /** The function f. */
+  readonly activation: Activation;
+  /** A constant input. */
+  readonly bias: Value;
+  /** Where the `"step"` function rises. */
+  readonly threshold: Value;
+}
+
+/** Channels that send what a run feeds them. They are not counted as neurons. */
+export interface InputChannels {
+  /** The kind of population. */
+  readonly kind: "input";
+  /** If present, every channel sends this in every step and takes no input. */
+  readonly constant?: number;
+}
+
+/** The name and extent of a {@link Population}. */
+export interface PopulationHeader {
+  /** Distinct within the model. */
+  readonly name: string;
+  /** Channels first. Neurons are numbered in row-major order. */
+  readonly shape: readonly number[];
+  /** The number of neurons. */
+  readonly size: number;
+}
+
+/** Neurons of one kind, or input channels. */
+export type Population =
+  & PopulationHeader
+  & (LifDynamics | MpDynamics | InputChannels);
+
+/** The synapses from one population to another, a row for each source. */
+export interface Projection {
+  /** The sending population. */
+  readonly from: string;
+  /** The receiving population. */
+  readonly to: string;
+  /** The index of the current that it feeds. Absent: it feeds v directly. */
+  readonly current?: number;
+  /** Source `i` owns synapses `offsets[i]` up to, excluding, `offsets[i + 1]`. */
+  readonly offsets: Uint32Array;
+  /** The receiving neuron of each synapse, counted within its population. */
+  readonly targets: Uint32Array;
+  /** One weight for all synapses, or one for each. */
+  readonly weights: number | Float64Array;
+  /** One delay for all synapses, or one for each, ascending within a row. */
+  readonly delaySteps: number | Uint16Array;
+}
+
+/** Something that a file left open, and what was taken for it. */
+export interface Assumption {
+  /** Such as `"dt"` or `"reset"`. */
+  readonly topic: string;
+  /** What was taken. */
+  readonly value: string;
+  /** Why, and how to choose otherwise. */
+  readonly reason: string;
+}
+
+/**
+ * A network with its dynamics, from `createSpikingModel` or `readNir`.
+ *
+ * Floating-point sums depend on their order, so the model fixes it: inputs are
+ * added projection by projection, and within one by falling delay, then by
+ * source. Every back end and every partition follows this order.
+ */
+export interface SpikingModel {
+  /** The length of a step, in seconds. */
+  readonly dt: number;
+  /** In update order: a synapse without delay always points down this list. */
+  readonly populations: readonly Population[];
+  /** The synapses. */
+  readonly projections: readonly Projection[];
+  /** What the importer had to assume; empty for a model that was built. */
+  readonly assumptions: readonly Assumption[];
+}
+
+/** The most synapses in a model. Each takes up to 14 bytes, and 32 to build. */
+export const MAX_MODEL_SYNAPSES = 100_000_000;
+
+/** The longest delay. */
+export const MAX_DELAY_STEPS = 65_535;
+
+/** The value of a parameter for one neuron or synapse. */
+export function valueAt(values: number | ArrayLike<number>, i: number): number {
+  return typeof values === "number" ? values : values[i];
+}
+
+/** One number if all of `values` are equal, which saves memory and loads. */
+export function compact<A extends ArrayLike<number>>(values: A): number | A {
+  for (let i = 1; i < values.length; i++) {
+    if (values[i] !== values[0]) return values;
+  }
+  return values[0] ?? 0;
+}
+
+/** Applies `f` neuron by neuron; single numbers are spread. */
+export function mapNeurons(
+  operands: readonly PerNeuron[],
+  f: (...values: number[]) => number,
+): PerNeuron {
+  const array = operands.find((operand) => typeof operand !== "number");
+  const at = (i: number): number => f(...operands.map((o) => valueAt(o, i)));
+  return array ? compact(array.map((_, i) => at(i))) : at(0);
+}
+
+/** Whether a population sends spikes, as opposed to graded values. */
+export function isSpiking(population: Population): boolean {
+  if (population.kind === "mp") return population.activation === "step";
+  return population.kind === "lif" && population.spiking;
+}
+
+/** The position of the population called `name`. */
+export function populationIndex(
+  populations: readonly { readonly name: string }[],
+  name: unknown,
+  where: string,
+): number {
+  const index = populations.findIndex((population) => population.name === name);
+  if (index >= 0) return index;
+  const names = populations.slice(0, 12).map((p) => quote(p.name)).join(", ");
+  throw badValue(
+    `${where}: there is no population ${quote(name)}; the model has ${names}` +
+      (populations.length > 12 ? ", …" : ""),
+  );
+}
+
+/** Numbers for all neurons, in population order, and then all input channels. */
+export interface Numbering {
+  readonly neurons: number;
+  readonly inputs: number;
+  /** The number of each population's first member. */
+  readonly first: readonly number[];
+}
+
+/** Numbers the neurons as `modelNetwork` and the measured rates do. */
+export function numberNeurons({ populations }: SpikingModel): Numbering {
+  let neurons = 0;
+  for (const { kind, size } of populations) {
+    if (kind !== "input") neurons += size;
+  }
+  let nextNeuron = 0;
+  let inputs = 0;
+  const first = populations.map(({ kind, size }) =>
+    kind === "input"
+      ? neurons + (inputs += size) - size
+      : (nextNeuron += size) - size
+  );
+  return { neurons, inputs, first };
+}
+
+/** The shortest delay of a projection; infinite if it has no synapses. */
+export function shortestDelay({ targets, delaySteps }: Projection): number {
+  if (targets.length === 0) return Infinity;
+  if (typeof delaySteps === "number") return delaySteps;
+  return delaySteps.reduce((least, delay) => Math.min(least, delay));
+}
+
+/** Refuses what is not a model, such as a promise or a bare `Network`. */
+export function checkModel(caller: string, model: SpikingModel): void {
+  if (!Array.isArray(model?.populations) || !Array.isArray(model.projections)) {
+    throw badType(
+      `${caller} got ${quote(model)}, expected a model from ` +
+        "createSpikingModel() or await readNir()",
+    );
+  }
+}
