@@ -1,0 +1,1 @@
+export { diff1, diff2 } from "./accuracy.ts";
