@@ -3,7 +3,7 @@ import type { Progress } from "../../core/progress.ts";
 import type { StopFlag } from "../../core/workers.ts";
 import type { Network } from "../network.ts";
 import type { Graph } from "./graph.ts";
-import type { Effort } from "./types.ts";
+import type { Effort, Method } from "./types.ts";
 
 /** Cut `graph` as little as possible. Plain data, cheap to send to a worker. */
 export interface CutProblem {
@@ -41,6 +41,8 @@ export interface CoreRules {
 /** One running search. Once stopped, every step returns its best so far. */
 export interface Search {
   readonly effort: Effort;
+  /** Default: all that the effort uses. */
+  readonly methods?: readonly Method[];
   readonly seed: number;
   readonly threads: number;
   readonly solver?: "glpk" | "highs";

@@ -5,6 +5,9 @@ import type { Network } from "../network.ts";
 /** A budget of work: the same effort does the same steps on any machine. */
 export type Effort = "fast" | "default" | "best";
 
+/** A part of the search that can be switched off, to see what it contributes. */
+export type Method = "multilevel" | "annealing" | "recombination" | "ilp";
+
 /** The chips whose limits are built in. */
 export type ChipName = "truenorth" | "tianjic" | "loihi" | "spinnaker";
 
@@ -31,6 +34,12 @@ export interface PartitionOptions extends JobOptions {
   readonly clusters?: number;
   /** How hard to search. Default `"default"`. */
   readonly effort?: Effort;
+  /**
+   * The parts of the search to use. Default: all, but `"ilp"` only at effort
+   * `"best"`. Without `"multilevel"` the start is random; without
+   * `"annealing"` refinement is greedy.
+   */
+  readonly methods?: readonly Method[];
   /** The same seed gives the same result on any number of threads. Default 1. */
   readonly seed?: number;
   /** The most worker threads. Default: one for each processor. */
@@ -119,6 +128,8 @@ export interface Partition {
   readonly quality: number;
   /** Multicast packets: Σ over neurons of rate × other clusters reached. */
   readonly packets: number;
+  /** The spike rates behind `packets`, if any were given. */
+  readonly rates?: Float64Array;
 }
 
 /** The state of a search after one of its steps. */

@@ -1,0 +1,160 @@
+/** The driver: heuristics, then ILP, bounds and proof, then the checker. */
+import { bug } from "../../core/errors.ts";
+import { cheapBound } from "../bounds/cheap.ts";
+import { type Network, neuronCount } from "../network.ts";
+import { cutWeight } from "./graph.ts";
+import { minimiseCut } from "./heuristic.ts";
+import { checkSettings, checkWarmStart, defineProblem } from "./options.ts";
+import type { CoreRules, Problem } from "./problem.ts";
+import { showPartition } from "./result.ts";
+import { Run } from "./run.ts";
+import { brokenLimit, brokenRule, recount } from "./score.ts";
+import { renumber } from "./search/labels.ts";
+import type { PartitionOptions, PartitionResult } from "./types.ts";
+
+/** Up to this many neurons, a proof is tried without being asked for. */
+const PROVE_UNASKED = 20;
+
+/**
+ * Splits a network into clusters within the limits, maximising
+ * Q = Σ_j ‖S_j‖₀ / N²: the synapses inside clusters, over N².
+ *
+ * The result is recounted by a checker that shares nothing with the search, so
+ * no limit is ever broken. When `signal` aborts or the time limit strikes, the
+ * promise resolves with the best partition so far.
+ *
+ * @example Neurons 0 and 2 belong together, and so do 1 and 3
+ * ```ts
+ * import { deepStrictEqual, strictEqual } from "node:assert";
+ *
+ * const network = {
+ *   offsets: Uint32Array.of(0, 2, 4, 6, 8),
+ *   targets: Uint32Array.of(0, 2, 1, 3, 0, 2, 1, 3),
+ * };
+ * const result = await partition(network, { capacity: 2 });
+ * deepStrictEqual([...result.permutation], [0, 2, 1, 3]);
+ * strictEqual(result.quality, 1 / 2);
+ * strictEqual(result.status, "optimal");
+ * ```
+ *
+ * @throws {RangeError} If no limit is given or the limits cannot be met.
+ */
+export async function partition(
+  network: Network,
+  options: PartitionOptions = {},
+): Promise<PartitionResult> {
+  using run = new Run(checkSettings(options), options);
+  const { problem, rules, limits } = defineProblem(network, options);
+  const { clusterOf, bound, proved } = await solve(
+    problem,
+    rules,
+    options,
+    run,
+  );
+  const { seconds } = run;
+  const stoppedBy = run.stoppedBy();
+
+  if (rules?.pinnedTo === undefined) renumber(clusterOf);
+  const checked = recount(network, new Uint32Array(clusterOf), rules?.rates);
+  const internal = checked.internalSynapses;
+  const broken = brokenLimit(checked, limits) ??
+    (rules && brokenRule(checked, rules));
+  if (broken !== undefined) throw bug(`the search's partition ${broken}`);
+  if (clusterOf.length !== neuronCount(network) || internal > bound) {
+    throw bug(
+      `the search's partition keeps ${internal} synapses, its bound is ${bound}`,
+    );
+  }
+  const cells = Math.max(1, neuronCount(network) ** 2);
+  const optimal = proved || meetsBound(internal, bound, network, rules);
+  return showPartition({
+    ...checked,
+    limits,
+    objective: rules?.objective ?? "quality",
+    upperBound: bound / cells,
+    gap: bound === 0 ? 0 : 1 - internal / bound,
+    status: optimal ? "optimal" : "feasible",
+    ...(stoppedBy && { stoppedBy }),
+    seconds,
+    history: run.steps.map((step) => ({
+      seconds: step.seconds,
+      method: step.method,
+      quality: step.internal / cells,
+      upperBound: Math.min(step.bound, network.targets.length) / cells,
+    })),
+  });
+}
+
+/** Under rates or traffic the bound on Q proves something only if nothing is cut. */
+function meetsBound(
+  internal: number,
+  bound: number,
+  network: Network,
+  rules?: CoreRules,
+): boolean {
+  const countsSynapses = rules?.objective !== "traffic" && !rules?.rates;
+  return internal === (countsSynapses ? bound : network.targets.length);
+}
+
+/** Runs the stages in order. Those with a solver are loaded only if needed. */
+async function solve(
+  problem: Problem,
+  rules: CoreRules | undefined,
+  options: PartitionOptions,
+  run: Run,
+): Promise<{ clusterOf: Int32Array; bound: number; proved: boolean }> {
+  const { network, graph } = problem;
+  const { search } = run;
+  const synapses = network.targets.length;
+  const warmStart = checkWarmStart(network, options);
+  let bound = cheapBound(problem);
+  let proved = false;
+  let clusterOf: Int32Array;
+  let internal = 0;
+  const record = (method: string, cut = cutWeight(graph, clusterOf)): void => {
+    internal = synapses - cut;
+    search.record(method, { internal, bound });
+  };
+  const isOpen = (): boolean =>
+    !run.stoppedBy() && !proved && !meetsBound(internal, bound, network, rules);
+
+  // Notices a time limit that has struck while the graph was built.
+  run.stoppedBy();
+  if (rules === undefined) {
+    clusterOf = await minimiseCut(problem, search, warmStart, record);
+    if (run.steps.length === 0 || run.stoppedBy()) record("heuristics");
+    else record(run.steps.at(-1)!.method, synapses - internal);
+    if (search.methods?.includes("ilp") && isOpen()) {
+      const { improveByIlp } = await import("../exact/neighbourhoods.ts");
+      clusterOf = await improveByIlp(problem, clusterOf, search);
+      record("ilp");
+    }
+  } else {
+    const { searchCores } = await import("../chips/search.ts");
+    ({ clusterOf, proved = false } = await searchCores(
+      problem,
+      rules,
+      search,
+      warmStart,
+    ));
+    record("heuristics");
+  }
+  if (options.bound && isOpen()) {
+    const { bestBound } = await import("../bounds/best.ts");
+    bound = Math.min(bound, await bestBound(problem, clusterOf, search, rules));
+    record("bound");
+  }
+  const automatic = options.exact === undefined && search.effort !== "fast" &&
+    graph.size <= PROVE_UNASKED;
+  if ((options.exact || automatic) && isOpen()) {
+    const { solveExactly } = await import("../exact/solve.ts");
+    const exact = await solveExactly(problem, clusterOf, search, {
+      automatic,
+      rules,
+    });
+    ({ clusterOf, proved } = exact);
+    bound = Math.min(bound, exact.bound);
+    record("exact");
+  }
+  return { clusterOf, bound, proved };
+}

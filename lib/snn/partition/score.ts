@@ -1,0 +1,240 @@
+/**
+ * The checker. It counts everything from the network and the labels alone, and
+ * shares no code or state with any search.
+ */
+import { badType, badValue, quote } from "../../core/errors.ts";
+import {
+  checkInteger,
+  checkNumber,
+  checkOptionNames,
+} from "../../core/validate.ts";
+import {
+  checkNetwork,
+  MAX_NEURONS,
+  type Network,
+  neuronCount,
+  neuronName,
+} from "../network.ts";
+import type { CoreRules } from "./problem.ts";
+import { showPartition } from "./result.ts";
+import type { Cluster, Limits, Partition } from "./types.ts";
+
+/** Options of {@link scorePartition}: limits to enforce, and spike rates. */
+export interface ScoreOptions extends Limits {
+  /** Each neuron's spike rate, for `packets`. Default: all 1. */
+  readonly rates?: ArrayLike<number>;
+}
+
+/** The names of {@link Limits}. */
+export const LIMIT_NAMES = [
+  "capacity",
+  "clusters",
+  "maxSynapses",
+  "maxAxons",
+] as const;
+
+/**
+ * Scores any assignment of neurons to clusters, in O(neurons + synapses).
+ * Clusters keep their numbers. A single cluster always has the highest Q, so
+ * compare only partitions made under the same limits.
+ *
+ * @example Two neurons that feed each other
+ * ```ts
+ * import { strictEqual } from "node:assert";
+ *
+ * const pair = { offsets: Uint32Array.of(0, 1, 2), targets: Uint32Array.of(1, 0) };
+ * strictEqual(scorePartition(pair, [0, 0]).quality, 0.5);
+ * strictEqual(scorePartition(pair, [0, 1]).cutSynapses, 2);
+ * ```
+ *
+ * @param network The network that was partitioned.
+ * @param clusterOf The cluster of each neuron, from 0.
+ * @throws {RangeError} If a limit in `options` is broken; it names the cluster.
+ */
+export function scorePartition(
+  network: Network,
+  clusterOf: ArrayLike<number>,
+  options: ScoreOptions = {},
+): Partition {
+  checkOptionNames("scorePartition()", options, [...LIMIT_NAMES, "rates"]);
+  checkNetwork(network);
+  const limits = checkLimits(options);
+  const labels = checkLabels("clusterOf", network, clusterOf);
+  const scored = recount(network, labels, checkRates(network, options.rates));
+  const broken = brokenLimit(scored, limits);
+  if (broken !== undefined) throw badValue(`The partition ${broken}`);
+  return showPartition(scored);
+}
+
+/** The limits that are present in `options`, each a whole number from 1. */
+export function checkLimits(options: Limits): Limits {
+  return Object.fromEntries(
+    LIMIT_NAMES.filter((name) => options[name] !== undefined)
+      .map((name) => [name, checkInteger(name, options[name], 1)]),
+  );
+}
+
+function checkOnePerNeuron(
+  name: string,
+  network: Network,
+  values: ArrayLike<number>,
+): void {
+  if (typeof values !== "object" || typeof values?.length !== "number") {
+    throw badType(`${name} is ${quote(values)}, expected an array of numbers`);
+  }
+  if (values.length !== neuronCount(network)) {
+    throw badValue(
+      `${name} has ${values.length} entries, expected one for each of ` +
+        `${neuronCount(network)} neurons`,
+    );
+  }
+}
+
+/** A copy of a user's cluster numbers. */
+export function checkLabels(
+  name: string,
+  network: Network,
+  labels: ArrayLike<number>,
+): Uint32Array {
+  checkOnePerNeuron(name, network, labels);
+  const copy = new Uint32Array(labels.length);
+  for (let i = 0; i < copy.length; i++) {
+    copy[i] = labels[i];
+    if (copy[i] === labels[i] && copy[i] < MAX_NEURONS) continue;
+    checkInteger(`${name}[${i}]`, labels[i], 0, MAX_NEURONS - 1);
+  }
+  return copy;
+}
+
+/** A copy of a user's spike rates. */
+export function checkRates(
+  network: Network,
+  rates: ArrayLike<number> | undefined,
+): Float64Array | undefined {
+  if (rates === undefined) return undefined;
+  checkOnePerNeuron("rates", network, rates);
+  return Float64Array.from(
+    rates,
+    (rate, i) => checkNumber(`rates[${i}]`, rate, 0),
+  );
+}
+
+/** Every figure of a partition whose inputs are known to be well formed. */
+export function recount(
+  network: Network,
+  clusterOf: Uint32Array,
+  rates?: Float64Array,
+): Partition {
+  const n = clusterOf.length;
+  const count = clusterOf.reduce((most, c) => Math.max(most, c + 1), 0);
+  const start = new Uint32Array(count + 1);
+  for (let i = 0; i < n; i++) start[clusterOf[i] + 1]++;
+  for (let c = 0; c < count; c++) start[c + 1] += start[c];
+  const next = start.slice();
+  const permutation = new Uint32Array(n);
+  for (let i = 0; i < n; i++) permutation[next[clusterOf[i]]++] = i;
+
+  const { internal, synapses, axons, packets } = countSynapses(
+    network,
+    clusterOf,
+    count,
+    rates,
+  );
+  const clusters = Array.from({ length: count }, (_, c): Cluster => ({
+    neurons: permutation.subarray(start[c], start[c + 1]),
+    internalSynapses: internal[c],
+    density: internal[c] && internal[c] / (start[c + 1] - start[c]) ** 2,
+    synapses: synapses[c],
+    axons: axons[c],
+  }));
+  const internalSynapses = internal.reduce((sum, value) => sum + value, 0);
+  const all = network.targets.length;
+  return {
+    network,
+    clusterOf,
+    clusters,
+    permutation,
+    internalSynapses,
+    cutSynapses: all - internalSynapses,
+    internalShare: all === 0 ? 1 : internalSynapses / all,
+    quality: n === 0 ? 0 : internalSynapses / n ** 2,
+    packets,
+    ...(rates && { rates }),
+  };
+}
+
+function countSynapses(
+  { offsets, targets }: Network,
+  clusterOf: Uint32Array,
+  count: number,
+  rates: Float64Array | undefined,
+): {
+  internal: Int32Array;
+  synapses: Int32Array;
+  axons: Int32Array;
+  packets: number;
+} {
+  const internal = new Int32Array(count);
+  const synapses = new Int32Array(count);
+  const axons = new Int32Array(count);
+  const lastSource = new Int32Array(count).fill(-1);
+  let packets = 0;
+  for (let source = 0; source < clusterOf.length; source++) {
+    const home = clusterOf[source];
+    const before = synapses[home];
+    const end = offsets[source + 1];
+    let reached = 0;
+    for (let synapse = offsets[source]; synapse < end; synapse++) {
+      const cluster = clusterOf[targets[synapse]];
+      // Sources ascend, so this is 1 for the source's first synapse there.
+      const isFirst = (lastSource[cluster] - source) >>> 31;
+      lastSource[cluster] = source;
+      synapses[cluster]++;
+      axons[cluster] += isFirst;
+      reached += isFirst;
+    }
+    internal[home] += synapses[home] - before;
+    if (lastSource[home] === source) reached--;
+    packets += reached * (rates?.[source] ?? 1);
+  }
+  return { internal, synapses, axons, packets };
+}
+
+/** The first limit that is broken, as the end of a sentence. */
+export function brokenLimit(
+  { clusters }: Partition,
+  limits: Limits,
+): string | undefined {
+  const used = clusters.filter(({ neurons }) => neurons.length > 0).length;
+  if (used > (limits.clusters ?? Infinity)) {
+    return `has ${used} clusters, the limit is ${limits.clusters}`;
+  }
+  for (const [index, cluster] of clusters.entries()) {
+    const uses = [
+      ["neurons", cluster.neurons.length, limits.capacity],
+      ["synapses", cluster.synapses, limits.maxSynapses],
+      ["axons", cluster.axons, limits.maxAxons],
+    ] as const;
+    for (const [what, use, limit = Infinity] of uses) {
+      if (use > limit) {
+        return `has ${use} ${what} in cluster ${index}, the limit is ${limit}`;
+      }
+    }
+  }
+}
+
+/** The first pin or group that is broken, as the end of a sentence. */
+export function brokenRule(
+  { network, clusterOf }: Partition,
+  { pinnedTo, groups }: CoreRules,
+): string | undefined {
+  const stray = pinnedTo?.findIndex((c, i) => c >= 0 && c !== clusterOf[i]) ??
+    -1;
+  if (stray >= 0) {
+    return `moves pinned neuron ${quote(neuronName(network, stray))}`;
+  }
+  const split = groups.findIndex((group) =>
+    group.some((i) => clusterOf[i] !== clusterOf[group[0]])
+  );
+  if (split >= 0) return `splits keepTogether[${split}]`;
+}
