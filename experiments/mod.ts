@@ -1,0 +1,12 @@
+/** The modules of the built-in experiments. The first is the default run. */
+export const BUILT_IN_MODULES: readonly URL[] = [
+  "clusters",
+  "partition",
+  "proof",
+  "readers",
+  "snn",
+  "taskir",
+  "halide",
+  "nms",
+  "infer",
+].map((name) => new URL(`./${name}.ts`, import.meta.url));

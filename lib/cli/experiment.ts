@@ -1,0 +1,184 @@
+import { basename, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { BUILT_IN_MODULES } from "../../experiments/mod.ts";
+import { badValue, quote } from "../core/errors.ts";
+import { fileError } from "../core/files.ts";
+import { toTextTable } from "../core/rows.ts";
+import type { Experiment } from "../experiment/experiment.ts";
+import { loadExperiments } from "../experiment/plan.ts";
+import {
+  runExperiment,
+  type RunOptions,
+  type RunSummary,
+} from "../experiment/run.ts";
+import type { Command, Flags, Invocation, Output } from "./command.ts";
+import { parseFilters } from "./filters.ts";
+
+const MAX_PRINTED_ROWS = 100;
+
+interface Found {
+  readonly module: URL;
+  readonly experiment: Experiment;
+}
+
+async function load(module: URL, source?: string): Promise<Found[]> {
+  const experiments = await loadExperiments(module, source ?? module.href);
+  return experiments.map((experiment) => ({ module, experiment }));
+}
+
+async function allBuiltIn(): Promise<Found[]> {
+  return (await Promise.all(BUILT_IN_MODULES.map((url) => load(url)))).flat();
+}
+
+async function find(name: string): Promise<Found[]> {
+  if (/\.m?[jt]s$/i.test(name)) {
+    await Deno.stat(name).catch((cause) => {
+      throw fileError("read", name, cause);
+    });
+    return await load(pathToFileURL(resolve(name)), name);
+  }
+  // Most experiments share their module's name, which saves loading the others.
+  const namesakes = BUILT_IN_MODULES.filter(({ pathname }) =>
+    basename(pathname, ".ts") === name
+  );
+  for (const module of [...namesakes, ...BUILT_IN_MODULES]) {
+    if (!await Deno.stat(module).catch(() => false)) continue; // TEMPORARY
+    const found = await load(module);
+    const match = found.filter(({ experiment }) => experiment.name === name);
+    if (match.length > 0) return match;
+    if (namesakes.includes(module)) return found;
+  }
+  const names = (await allBuiltIn()).map(({ experiment }) => experiment.name);
+  throw badValue(
+    `No experiment is named ${quote(name)}. Give a .ts file, or one of ` +
+      names.join(", "),
+  );
+}
+
+function list(found: readonly Found[]): Output {
+  const json = found.map(({ experiment: { name, description = "" } }) => ({
+    name,
+    description,
+  }));
+  const lines = json.map(({ name, description }) => ({
+    name,
+    description: description.split(/(?<=\.)\s/)[0],
+  }));
+  return { json, text: toTextTable(lines) };
+}
+
+function parseShard(text: string | undefined): RunOptions["shard"] {
+  if (text === undefined) return undefined;
+  const [index, count] = /^(\d+)\/(\d+)$/.exec(text)?.slice(1).map(Number) ??
+    [];
+  if (index >= 1 && index <= count) return { index, count };
+  throw badValue(
+    `--shard is ${quote(text)}, expected I/N with I from 1 to N, such as 2/8`,
+  );
+}
+
+/** The default lies beside the checkout, wherever the user is. */
+async function findData(flags: Flags): Promise<string | undefined> {
+  const isFolder = (path: string): Promise<boolean> =>
+    Deno.stat(path).then(({ isDirectory }) => isDirectory, () => false);
+  const given = flags.text("data");
+  if (given !== undefined && !await isFolder(given)) {
+    throw badValue(`--data is ${quote(given)}, which is not a folder`);
+  }
+  const beside = new URL("../../../shared/data", import.meta.url);
+  const path = given ?? Deno.env.get("NEUROLOOM_DATA") ??
+    (beside.protocol === "file:" ? fileURLToPath(beside) : undefined);
+  return path !== undefined && await isFolder(path) ? resolve(path) : undefined;
+}
+
+function toText({ results, report }: RunSummary): string {
+  const { summary, path } = report;
+  const hidden = summary.length - MAX_PRINTED_ROWS;
+  return [
+    results.name,
+    toTextTable(summary.slice(0, MAX_PRINTED_ROWS)),
+    ...(hidden > 0 ? [`... and ${hidden} more rows`] : []),
+    `Report: ${path}`,
+  ].join("\n");
+}
+
+async function run(call: Invocation): Promise<Output> {
+  const { operands, flags, signal, onProgress, note } = call;
+  const named: Found[] = [];
+  for (const operand of operands) named.push(...await find(operand));
+  if (flags.has("list")) {
+    return list(named.length > 0 ? named : await allBuiltIn());
+  }
+  const options: RunOptions = {
+    out: flags.text("out") ?? "results",
+    peers: flags.has("peers"),
+    dataDir: await findData(flags),
+    threads: flags.integer("threads", 1, 1024),
+    shard: parseShard(flags.text("shard")),
+    only: parseFilters("--only", flags.all("only")),
+    fresh: flags.has("fresh"),
+    merge: flags.all("merge"),
+    signal,
+    onProgress,
+  };
+  if (options.peers && options.dataDir === undefined) {
+    note("No data folder (--data): points that need public data are skipped.");
+  }
+  const runs: RunSummary[] = [];
+  const chosen = named.length > 0 ? named : await load(BUILT_IN_MODULES[0]);
+  for (const { module, experiment } of chosen) {
+    if (signal.aborted) break;
+    const { name } = experiment;
+    note(`Running ${name}`);
+    const done = await runExperiment(module, experiment, options);
+    if (done.resumed > 0) {
+      note(
+        `${name}: kept ${done.resumed} saved points; --fresh runs them again.`,
+      );
+    }
+    for (const line of [...done.warnings, ...done.report.problems]) {
+      note(`${name}: ${line}`);
+    }
+    runs.push(done);
+  }
+  const failed = runs.some(({ failures, report }) =>
+    failures.length + report.problems.length > 0
+  );
+  const experiments = runs.map(({ results, report, total, failures }) => ({
+    name: results.name,
+    points: total,
+    finished: results.points.length,
+    failures,
+    report: report.path,
+    rows: results.rows,
+  }));
+  return {
+    json: { experiments },
+    text: runs.map(toText).join("\n\n"),
+    exitCode: signal.aborted ? 130 : failed ? 2 : 0,
+  };
+}
+
+const command: Command = {
+  operands: ["[NAME|FILE.ts...]"],
+  flags: {
+    list: { help: "List the experiments and run nothing" },
+    peers: { help: "Measure other tools in the same run" },
+    data: { value: "DIR", help: "Public data sets (default NEUROLOOM_DATA)" },
+    out: { value: "DIR", help: "Where results go (default results)" },
+    threads: { value: "N", help: "Points run at once (default: all cores)" },
+    shard: { value: "I/N", help: "Run share I of N, counted from 1" },
+    merge: {
+      value: "DIR",
+      help: "Run nothing; report on the points saved in DIR (may repeat)",
+    },
+    only: {
+      value: "NAME=A,B",
+      help: "Run only points with these values of a parameter (may repeat)",
+    },
+    fresh: { help: "Run saved points again" },
+  },
+  run,
+};
+
+export default command;

@@ -1,0 +1,180 @@
+/** The stored form of finished points: one file each, and all in one. */
+import { createHash } from "node:crypto";
+import { cpus } from "node:os";
+import { join } from "node:path";
+import manifest from "../../deno.json" with { type: "json" };
+import { badSyntax } from "../core/errors.ts";
+import { fileError, readBytes, writeFile } from "../core/files.ts";
+import type { Row } from "../core/rows.ts";
+import { checkStoredFormat, isRecord, readJson } from "../core/text.ts";
+import type { Parameters } from "./experiment.ts";
+import { identify, isCell, type Point } from "./plan.ts";
+
+const FORMAT = "neuroloom/results";
+const VERSION = 1;
+
+/** One finished point, with what is needed to repeat it. */
+export interface PointRecord {
+  /** The grid's values. */
+  readonly parameters: Parameters;
+  /** The seed it ran with. */
+  readonly seed: number;
+  /** Whether other tools were measured too. */
+  readonly peers: boolean;
+  /** What the experiment's function returned. */
+  readonly rows: readonly Row[];
+  /** Wall time. */
+  readonly seconds: number;
+  /** When it finished, in ISO 8601. */
+  readonly finished: string;
+  /** Of Neuroloom, Deno and V8, and a hash of the function as `run`. */
+  readonly versions: Readonly<Record<string, string>>;
+  /** The system, processor and number of cores. */
+  readonly machine: Row;
+}
+
+/** The finished points of an experiment. */
+export interface ExperimentResults {
+  /** The experiment's name. */
+  readonly name: string;
+  /** All rows, each with its point's parameters and seed. */
+  readonly rows: readonly Row[];
+  /** In the grid's order. */
+  readonly points: readonly PointRecord[];
+}
+
+/** Joins the rows of `points`. */
+export function toResults(
+  name: string,
+  points: readonly PointRecord[],
+): ExperimentResults {
+  const rows = points.flatMap(({ parameters, seed, rows }) =>
+    rows.map((row) => ({ ...parameters, seed, ...row }))
+  );
+  return { name, rows, points };
+}
+
+/** A short hash of some text. */
+export function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 20);
+}
+
+/** The software and hardware of this process. */
+export function provenance(
+  run: (...args: never[]) => unknown,
+): Pick<PointRecord, "versions" | "machine"> {
+  const mayAsk = Deno.permissions.querySync({ name: "sys", kind: "cpus" });
+  const { deno, v8 } = Deno.version;
+  return {
+    versions: { neuroloom: manifest.version, deno, v8, run: digest(`${run}`) },
+    machine: {
+      os: Deno.build.os,
+      arch: Deno.build.arch,
+      cpu: mayAsk.state === "granted" ? cpus()[0]?.model.trim() ?? null : null,
+      cores: navigator.hardwareConcurrency,
+    },
+  };
+}
+
+/** JSON has no NaN or infinity: they are stored as `{ "number": "NaN" }`. */
+function keepNonFinite(_key: string, value: unknown): unknown {
+  return typeof value === "number" && !Number.isFinite(value)
+    ? { number: String(value) }
+    : value;
+}
+
+/** Writes points whole or not at all. */
+export function writeResults(
+  { name, points }: Pick<ExperimentResults, "name" | "points">,
+  path: string,
+): Promise<void> {
+  const stored = { format: FORMAT, version: VERSION, name, points };
+  return writeFile(path, `${JSON.stringify(stored, keepNonFinite, 1)}\n`);
+}
+
+function restoreRow(stored: unknown, place: string): Row {
+  if (!isRecord(stored)) throw badSyntax(`${place} is not an object`);
+  return Object.fromEntries(
+    Object.entries(stored).map(([column, cell]) => {
+      if (isCell(cell)) return [column, cell];
+      if (isRecord(cell) && typeof cell.number === "string") {
+        return [column, Number(cell.number)];
+      }
+      throw badSyntax(
+        `${place}: "${column}" is not text, a number or a boolean`,
+      );
+    }),
+  );
+}
+
+function restorePoint(stored: unknown, place: string): PointRecord {
+  if (
+    !isRecord(stored) || !Array.isArray(stored.rows) ||
+    typeof stored.seed !== "number" || !isRecord(stored.versions) ||
+    !isRecord(stored.machine)
+  ) throw badSyntax(`${place} needs seed, rows, versions and machine`);
+  return {
+    ...stored as unknown as PointRecord,
+    parameters: restoreRow(
+      stored.parameters,
+      `${place}.parameters`,
+    ) as Parameters,
+    rows: stored.rows.map((row, i) => restoreRow(row, `${place}.rows[${i}]`)),
+  };
+}
+
+/** Reads the `results.json` that an experiment wrote. */
+export async function readResults(path: string): Promise<ExperimentResults> {
+  const { name, points } = checkStoredFormat(
+    await readJson(path),
+    path,
+    FORMAT,
+    VERSION,
+  );
+  if (typeof name !== "string" || !Array.isArray(points)) {
+    throw badSyntax(`${path} needs a "name" and a list of "points"`);
+  }
+  return toResults(
+    name,
+    points.map((point, i) => restorePoint(point, `${path}: points[${i}]`)),
+  );
+}
+
+/**
+ * The folder of an experiment's finished points. A file is named after its
+ * point, so shards can share the folder without locks.
+ */
+export class PointStore {
+  readonly #folder: string;
+
+  constructor(out: string, readonly name: string, readonly peers: boolean) {
+    this.#folder = join(out, name, "points");
+  }
+
+  #path(point: Point): string {
+    const key = digest(identify(point));
+    return join(this.#folder, `${this.peers ? "peers-" : ""}${key}.json`);
+  }
+
+  /** Fails before any work is done if nothing could be saved. */
+  async create(): Promise<void> {
+    try {
+      await Deno.mkdir(this.#folder, { recursive: true });
+    } catch (cause) {
+      throw fileError("write", this.#folder, cause);
+    }
+  }
+
+  async load(point: Point): Promise<PointRecord | undefined> {
+    const path = this.#path(point);
+    if (!await Deno.stat(path).then(() => true, () => false)) return undefined;
+    // A power cut can leave the rename on disk without the contents.
+    if ((await readBytes(path)).length === 0) return undefined;
+    return (await readResults(path)).points[0];
+  }
+
+  save(record: PointRecord): Promise<void> {
+    const results = { name: this.name, points: [record] };
+    return writeResults(results, this.#path(record));
+  }
+}

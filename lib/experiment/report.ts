@@ -1,0 +1,110 @@
+/** The files that an experiment leaves: rows, charts and one HTML page. */
+import { join } from "node:path";
+import { toImageElement } from "../charts/display.ts";
+import { messageOf } from "../core/errors.ts";
+import { writeFile } from "../core/files.ts";
+import { escapeMarkup, type Row, toCsv, toHtmlTable } from "../core/rows.ts";
+import type { Experiment } from "./experiment.ts";
+import { type ExperimentResults, writeResults } from "./records.ts";
+
+const MAX_TABLE_ROWS = 2000;
+
+const STYLE = `
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: white;
+  max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
+p { max-width: 48rem; }
+img { vertical-align: top; margin: 0 1rem 1rem 0; }
+.table { overflow-x: auto; margin-bottom: 1rem; }
+table { border-collapse: collapse; font-size: 13px; white-space: nowrap;
+  font-variant-numeric: tabular-nums; }
+th, td { padding: .2rem .6rem; border-bottom: 1px solid #ddd; }
+.problem { border-left: 4px solid #d55e00; padding-left: .8rem;
+  white-space: pre-wrap; overflow-wrap: anywhere; }`;
+
+/** What {@link writeReport} made. */
+export interface Report {
+  /** The HTML page. */
+  readonly path: string;
+  readonly summary: readonly Row[];
+  /** Errors of the experiment's `summary` and `charts`; the rows are safe. */
+  readonly problems: readonly string[];
+}
+
+function table(rows: readonly Row[]): string {
+  const rest = rows.length > MAX_TABLE_ROWS
+    ? `<p>The first ${MAX_TABLE_ROWS} of ${rows.length}; rows.csv has all.</p>`
+    : "";
+  const shown = toHtmlTable(rows.slice(0, MAX_TABLE_ROWS));
+  return `<div class="table">${shown}</div>${rest}`;
+}
+
+/** One row for each combination of software and machine. */
+function origins({ points }: ExperimentResults): Row[] {
+  const groups = Map.groupBy(
+    points,
+    ({ versions, machine }) => JSON.stringify([versions, machine]),
+  );
+  return [...groups.values()].map((group) => ({
+    points: group.length,
+    seconds: group.reduce((sum, { seconds }) => sum + seconds, 0),
+    ...group[0].machine,
+    ...group[0].versions,
+  }));
+}
+
+function fileName(title: string, index: number): string {
+  const words = title.toLowerCase().match(/[a-z0-9]+/g) ?? ["chart"];
+  return `${index + 1}-${words.join("-").slice(0, 60)}.svg`;
+}
+
+/** Writes `results.json`, `rows.csv`, the charts and `report.html`. */
+export async function writeReport(
+  experiment: Experiment,
+  results: ExperimentResults,
+  folder: string,
+  warnings: readonly string[],
+): Promise<Report> {
+  const { rows } = results;
+  await writeResults(results, join(folder, "results.json"));
+  await writeFile(join(folder, "rows.csv"), toCsv(rows));
+
+  const problems: string[] = [];
+  async function attempt<T>(
+    what: string,
+    job: () => T | Promise<T>,
+  ): Promise<T | undefined> {
+    try {
+      return rows.length > 0 ? await job() : undefined;
+    } catch (error) {
+      problems.push(`${what} failed: ${messageOf(error)}`);
+    }
+  }
+  const summary = await attempt("summary()", () => experiment.summary?.(rows));
+  const figures = await attempt("charts()", () => experiment.charts?.(rows));
+  const images: string[] = [];
+  for (const [index, figure] of [figures ?? []].flat().entries()) {
+    const svg = await attempt(`Chart ${index + 1}`, () => figure.toSvg());
+    if (svg === undefined) continue;
+    await writeFile(join(folder, fileName(figure.title, index)), svg);
+    images.push(toImageElement(svg, figure.title));
+  }
+
+  const title = escapeMarkup(experiment.name);
+  const page = [
+    '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+    '<meta name="viewport" content="width=device-width, initial-scale=1">',
+    `<title>${title} · Neuroloom</title><style>${STYLE}</style></head><body>`,
+    `<h1>${title}</h1><p>${escapeMarkup(experiment.description ?? "")}</p>`,
+    ...[...warnings, ...problems].map((text) =>
+      `<p class="problem">${escapeMarkup(text)}</p>`
+    ),
+    summary ? `<h2>Summary</h2>${table(summary)}` : "",
+    images.length > 0 ? `<h2>Charts</h2>${images.join("\n")}` : "",
+    `<h2>Rows</h2><details${summary ? "" : " open"}>`,
+    `<summary>${rows.length} rows</summary>${table(rows)}</details>`,
+    `<h2>Run on</h2>${table(origins(results))}</body></html>\n`,
+  ];
+  const path = join(folder, "report.html");
+  await writeFile(path, page.join("\n"));
+  return { path, summary: summary ?? rows, problems };
+}

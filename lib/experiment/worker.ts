@@ -1,0 +1,80 @@
+/** Runs one point of an experiment. */
+import { badType, isInputError, messageOf, quote } from "../core/errors.ts";
+import type { Progress } from "../core/progress.ts";
+import type { Row } from "../core/rows.ts";
+import { isRecord } from "../core/text.ts";
+import { isRaised, serve, type StopFlag } from "../core/workers.ts";
+import type { ExperimentSettings } from "./experiment.ts";
+import { isCell, loadExperiments, type Point } from "./plan.ts";
+
+interface Job {
+  readonly module: string;
+  readonly name: string;
+  readonly point: Point;
+  readonly settings: ExperimentSettings;
+  readonly stop: StopFlag;
+}
+
+type Outcome =
+  | { readonly rows: Row[]; readonly seconds: number }
+  | { readonly failure: string };
+
+// Standard output is kept for the result, and exiting would end this worker
+// without an answer.
+console.log = console.info = console.error;
+Deno.exit = (code) => {
+  throw new Error(`The point called Deno.exit(${code ?? ""})`);
+};
+
+function checkRows(returned: unknown): Row[] {
+  return [returned].flat().map((row) => {
+    if (!isRecord(row)) {
+      throw badType(`run() returned ${quote(row)}, expected a row or rows`);
+    }
+    const cells = Object.entries(row).filter(([, cell]) => cell !== undefined);
+    for (const [column, cell] of cells) {
+      if (isCell(cell)) continue;
+      throw badType(
+        `run() returned ${quote(cell)} in column ${quote(column)}, expected ` +
+          "text, a number, a boolean or null",
+      );
+    }
+    return Object.fromEntries(cells) as Row;
+  });
+}
+
+function describeFailure(error: unknown): string {
+  if (isInputError(error) || !(error instanceof Error)) return messageOf(error);
+  const place = /^\s+(at .*)$/m.exec(error.stack ?? "")?.[1];
+  return place ? `${error.message} (${place})` : error.message;
+}
+
+async function runPoint(
+  { module, name, point, settings, stop }: Job,
+  onProgress: (progress: Progress) => void,
+): Promise<Outcome> {
+  const controller = new AbortController();
+  const watch = setInterval(() => isRaised(stop) && controller.abort(), 50);
+  try {
+    const experiments = await loadExperiments(new URL(module), module);
+    const experiment = experiments.find((one) => one.name === name)!;
+    const { signal } = controller;
+    const context = { ...settings, seed: point.seed, signal, onProgress };
+    const start = performance.now();
+    const rows = checkRows(await experiment.run(point.parameters, context));
+    // A cancelled search returns early; its rows are not the point's result.
+    signal.throwIfAborted();
+    return { rows, seconds: (performance.now() - start) / 1000 };
+  } catch (error) {
+    return { failure: describeFailure(error) };
+  } finally {
+    clearInterval(watch);
+  }
+}
+
+const handlers = { runPoint };
+
+/** What this worker serves. */
+export type PointHandlers = typeof handlers;
+
+serve(handlers);
