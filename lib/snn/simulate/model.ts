@@ -1,5 +1,6 @@
 /** A spiking model as plain data: populations, and projections between them. */
 import { badType, badValue, quote } from "../../core/errors.ts";
+import type { Tensor } from "../../core/tensor.ts";
 
 /** One value for a whole population, or one for each neuron. */
 export type PerNeuron = number | Float64Array;
@@ -118,6 +119,20 @@ export type Population =
   & PopulationHeader
   & (LifDynamics | MpDynamics | InputChannels);
 
+/** A convolution over one or two spatial axes, as in PyTorch. */
+export interface Convolution {
+  /** `[out channels, in channels / groups, …spatial]`. */
+  readonly kernel: Tensor<"f64">;
+  /** For each spatial axis. */
+  readonly stride: readonly number[];
+  /** Zeros on both sides of each spatial axis, or enough to keep the extent. */
+  readonly padding: readonly number[] | "same";
+  /** For each spatial axis. */
+  readonly dilation: readonly number[];
+  /** Channels connect only within one of this many groups. */
+  readonly groups: number;
+}
+
 /** The synapses from one population to another, a row for each source. */
 export interface Projection {
   /** The sending population. */
@@ -134,6 +149,8 @@ export interface Projection {
   readonly weights: number | Float64Array;
   /** One delay for all synapses, or one for each, ascending within a row. */
   readonly delaySteps: number | Uint16Array;
+  /** The convolution that was expanded into these synapses, if any. */
+  readonly convolution?: Convolution;
 }
 
 /** Something that a file left open, and what was taken for it. */
@@ -164,11 +181,22 @@ export interface SpikingModel {
   readonly assumptions: readonly Assumption[];
 }
 
-/** The most synapses in a model. Each takes up to 14 bytes, and 32 to build. */
+/** The most synapses in a model. Each takes 4 to 14 bytes. */
 export const MAX_MODEL_SYNAPSES = 100_000_000;
 
 /** The longest delay. */
 export const MAX_DELAY_STEPS = 65_535;
+
+/** Refuses `count` synapses past the limit. Call it before allocating them. */
+export function checkSynapseCount(where: string, count: number): void {
+  if (count <= MAX_MODEL_SYNAPSES) return;
+  throw badValue(
+    `${where} brings the model to about ${Math.round(count)} synapses ` +
+      `(${
+        (count * 12 / 1e9).toFixed(1)
+      } GB), the most is ${MAX_MODEL_SYNAPSES}`,
+  );
+}
 
 /** The value of a parameter for one neuron or synapse. */
 export function valueAt(values: number | ArrayLike<number>, i: number): number {
@@ -253,4 +281,12 @@ export function checkModel(caller: string, model: SpikingModel): void {
         "createSpikingModel() or await readNir()",
     );
   }
+}
+
+/** Returns `dt` if it is a positive number of seconds. */
+export function checkTimeStep(name: string, dt: unknown): number {
+  if (typeof dt === "number" && dt > 0 && dt < Infinity) return dt;
+  throw badValue(
+    `${name} is ${quote(dt)}, expected a number of seconds above 0`,
+  );
 }

@@ -1,0 +1,31 @@
+/** What one population sends in one step. */
+export class Events {
+  count = 0;
+  /** Ascending, in the first `count` places. */
+  readonly neurons: Int32Array;
+  /** Never zero; 1 for a spike. */
+  readonly values: Float64Array;
+
+  constructor(readonly size: number) {
+    this.neurons = new Int32Array(size);
+    this.values = new Float64Array(size);
+  }
+
+  /** Appends an event; zeros are not events. */
+  add(neuron: number, value: number): void {
+    if (value === 0) return;
+    this.neurons[this.count] = neuron;
+    this.values[this.count++] = value;
+  }
+
+  /** Appends the `size` values that start at `start`. */
+  addAll(values: ArrayLike<number>, start = 0): void {
+    for (let i = 0; i < this.size; i++) this.add(i, values[start + i]);
+  }
+
+  /** Writes each value at its neuron's place, leaving the rest unchanged. */
+  scatter(into: Float64Array): Float64Array {
+    for (let e = 0; e < this.count; e++) into[this.neurons[e]] = this.values[e];
+    return into;
+  }
+}
