@@ -1,0 +1,117 @@
+/** The checks between a caller's arrays and code that trusts its arguments. */
+import { badType, badValue, quote } from "../core/errors.ts";
+import { ARRAY_CLASS, elementCount, formatShape } from "../core/tensor.ts";
+import * as ir from "../ir/mod.ts";
+import type { Backend, CompiledKernel } from "./backend.ts";
+
+/** A kernel as a back end loaded it. It checks nothing. */
+export interface Executable extends Disposable {
+  /** Each call reads `scalars` afresh. */
+  bind(buffers: readonly ir.ElementArray[], scalars: Float64Array): () => void;
+}
+
+function overlap(a: ir.ElementArray, b: ir.ElementArray): boolean {
+  return a.buffer === b.buffer && a.byteOffset < b.byteOffset + b.byteLength &&
+    b.byteOffset < a.byteOffset + a.byteLength;
+}
+
+function checkArrays(
+  { name, buffers }: ir.Kernel,
+  arrays: readonly ir.ElementArray[],
+): void {
+  if (arrays.length !== buffers.length) {
+    throw badType(
+      `${quote(name)} takes ${buffers.length} buffers, got ${arrays.length}`,
+    );
+  }
+  buffers.forEach((buffer, i) => {
+    if (!(arrays[i] instanceof ARRAY_CLASS[buffer.type])) {
+      throw badType(
+        `${quote(buffer.name)} is ${quote(arrays[i])}, ` +
+          `expected an array of ${buffer.type}`,
+      );
+    }
+    if (buffer.role === "in") return;
+    const other = arrays.findIndex((a, j) => j !== i && overlap(a, arrays[i]));
+    if (other < 0) return;
+    throw badValue(
+      `${quote(buffer.name)} is written, so it cannot share memory with ` +
+        quote(buffers[other].name),
+    );
+  });
+}
+
+/** The elements that each buffer needs; throws if an array has fewer. */
+function checkLengths(
+  kernel: ir.Kernel,
+  arrays: readonly ir.ElementArray[],
+  scalars: Float64Array,
+): number[] {
+  const values = new Map(kernel.scalars.map((s, i) => [s.name, scalars[i]]));
+  return kernel.buffers.map((buffer, i) => {
+    const shape = buffer.shape.map((extent) => ir.evaluate(extent, values));
+    const needed = elementCount(shape);
+    if (arrays[i].length >= needed) return needed;
+    throw badValue(
+      `${quote(buffer.name)} has ${arrays[i].length} elements, ` +
+        `but its shape ${formatShape(shape)} needs ${needed}`,
+    );
+  });
+}
+
+const NO_SCALARS: readonly number[] = [];
+
+/** Wraps an executable so that no argument can make it leave its buffers. */
+export function guard(
+  kernel: ir.Kernel,
+  backend: Backend,
+  executable: Executable,
+): CompiledKernel {
+  const wraps = kernel.scalars.map(({ type }) => ir.WRAP[type]);
+  const fixed = kernel.buffers.every(({ shape }) =>
+    shape.every((extent) => extent.kind === "const")
+  );
+  let disposed = false;
+  const checkAlive = (): void => {
+    if (disposed) throw badType(`${quote(kernel.name)} was disposed`);
+  };
+
+  const bind: CompiledKernel["bind"] = (buffers) => {
+    checkAlive();
+    const arrays = [...buffers];
+    const scalars = new Float64Array(wraps.length);
+    checkArrays(kernel, arrays);
+    const needed = fixed ? checkLengths(kernel, arrays, scalars) : undefined;
+    const lengths = arrays.map((array) => array.length);
+    const call = executable.bind(arrays, scalars);
+    return (values = NO_SCALARS) => {
+      checkAlive();
+      if (values.length !== wraps.length) {
+        throw badType(
+          `${quote(kernel.name)} takes ${wraps.length} scalars, ` +
+            `got ${values.length}`,
+        );
+      }
+      for (let i = 0; i < wraps.length; i++) scalars[i] = wraps[i](values[i]);
+      for (let i = 0; i < arrays.length; i++) {
+        if (arrays[i].length === lengths[i]) continue;
+        throw badValue(
+          `${quote(kernel.buffers[i].name)} was detached or resized`,
+        );
+      }
+      if (needed === undefined) checkLengths(kernel, arrays, scalars);
+      call();
+    };
+  };
+
+  return {
+    kernel,
+    backend,
+    bind,
+    run: (buffers, scalars) => bind(buffers)(scalars),
+    [Symbol.dispose]() {
+      if (!disposed) executable[Symbol.dispose]();
+      disposed = true;
+    },
+  };
+}
