@@ -1,0 +1,154 @@
+/** NIR's differential equations, turned into steps of the simulator's neuron. */
+import { quote } from "../../core/errors.ts";
+import { checkChoice } from "../../core/validate.ts";
+import {
+  type LifDynamics,
+  mapNeurons,
+  type MpDynamics,
+  type PerNeuron,
+  type Reset,
+  RESETS,
+} from "../simulate/model.ts";
+import type { NirNode } from "./graph.ts";
+import type { Settings } from "./settings.ts";
+import { spread } from "./shapes.ts";
+
+/** A node's dynamics. Its input x arrives as `inputGain · x`. */
+export interface DiscreteNeuron {
+  readonly dynamics: LifDynamics | MpDynamics;
+  readonly inputGain: PerNeuron;
+}
+
+const RESET_TEXT: Readonly<Record<Reset, string>> = {
+  "value": "v = v_reset when v > v_threshold",
+  "subtract": "v_threshold is subtracted",
+  "subtract-after-leak": "v_threshold is subtracted after the leak",
+  "subtract-guarded":
+    "v_threshold is subtracted, as by snnTorch with reset_delay=False",
+  "subtract-multiple": "several spikes a step, each subtracting v_threshold",
+};
+
+/** A product. Exporters choose r = τ/dt to make it 1, which rounding can miss. */
+function gainOf(a: number, b: number): number {
+  return Math.abs(a * b - 1) < 1e-15 ? 1 : a * b;
+}
+
+/** The share of the way to its target that a variable goes in one step. */
+function stepShare(
+  node: NirNode,
+  name: string,
+  shape: readonly number[],
+  settings: Settings,
+): PerNeuron {
+  const { dt, integrator } = settings;
+  let shortest = Infinity;
+  const share = mapNeurons([spread(node.fields, name, shape)], (tau) => {
+    if (!(tau > 0)) {
+      throw node.fields.error(`${name} is ${tau}, expected a time above 0`);
+    }
+    shortest = Math.min(shortest, tau);
+    return integrator === "exponential" ? -Math.expm1(-dt / tau) : dt / tau;
+  });
+  if (integrator !== "exponential" && dt > shortest * (1 + 1e-6)) {
+    settings.assume(
+      "stability",
+      `dt exceeds ${name} of ${quote(node.name)}, ${shortest.toPrecision(3)} s`,
+      "forward Euler overshoots; choose a smaller dt or the exponential integrator",
+    );
+  }
+  return share;
+}
+
+function resetOf({ type, fields }: NirNode, settings: Settings): Reset {
+  const own = fields.settings().text("reset");
+  const chosen = settings.reset ??
+    (own ? checkChoice(`${fields.where}: reset`, own, RESETS) : undefined);
+  const sinabs = settings.preset === "sinabs" && type === "IF";
+  let reset = chosen ?? (sinabs ? "subtract-multiple" : "value");
+  if (reset === "subtract" && settings.preset === "snntorch") {
+    reset = "subtract-guarded";
+  }
+  const fallback = sinabs ? "the preset sinabs" : "NIR stores no reset style";
+  settings.assume(
+    "reset",
+    `${reset}, ${RESET_TEXT[reset]}`,
+    settings.reason("reset", chosen !== undefined, fallback),
+  );
+  return reset;
+}
+
+/** The dynamics of a neuron node, or of a plain sum for any other node. */
+export function discretise(
+  node: NirNode,
+  shape: readonly number[],
+  settings: Settings,
+): DiscreteNeuron {
+  const { type, fields } = node;
+  const read = (name: string, fallback?: number): PerNeuron =>
+    fallback === undefined || fields.optional(name)
+      ? spread(fields, name, shape)
+      : fallback;
+  const leaky = type.includes("LI");
+  if (!leaky && type !== "I" && type !== "IF") {
+    const activation = type === "Threshold" ? "step" : "identity";
+    const threshold = type === "Threshold" ? read("threshold") : 0;
+    return {
+      dynamics: { kind: "mp", activation, bias: 0, threshold },
+      inputGain: 1,
+    };
+  }
+  const spiking = type.endsWith("F");
+  const hasCurrent = type.startsWith("Cuba");
+  const membrane = leaky
+    ? stepShare(node, hasCurrent ? "tau_mem" : "tau", shape, settings)
+    : settings.dt;
+  const synapse = hasCurrent ? stepShare(node, "tau_syn", shape, settings) : 1;
+  const gain = mapNeurons([membrane, read("r")], gainOf);
+  const V_REST = leaky ? read("v_leak") : 0;
+  const VLEAKY_BETA = mapNeurons(
+    [membrane, V_REST],
+    (share, rest) => share * rest,
+  );
+  const V_TH0 = spiking ? read("v_threshold") : 0;
+  const floored = settings.preset === "sinabs" && type === "IF";
+  if (floored) {
+    settings.assume("floor", "v stays above −v_threshold", "the preset sinabs");
+  }
+  const own = fields.settings();
+  if (!own.optional("initial_v")) {
+    settings.assume("initial state", "zero", "NIR stores none");
+  }
+  return {
+    inputGain: hasCurrent
+      ? mapNeurons([synapse, read("w_in", 1)], gainOf)
+      : gain,
+    dynamics: {
+      kind: "lif",
+      V_REST,
+      V_RESET: spiking ? read("v_reset", 0) : 0,
+      V_TH0,
+      VTH_ALPHA: 1,
+      VTH_BETA: 0,
+      VTH_INCRE: 0,
+      TW: 0,
+      VLEAKY_ALPHA: leaky ? mapNeurons([membrane], (share) => 1 - share) : 1,
+      VLEAKY_BETA,
+      // The simulator leaks at the end of a step, so v = 0 starts leaked once.
+      initialV: own.optional("initial_v")
+        ? spread(own, "initial_v", shape)
+        : VLEAKY_BETA,
+      ...(floored && { minV: mapNeurons([V_TH0], (threshold) => -threshold) }),
+      bias: 0,
+      refractorySteps: 0,
+      reset: spiking ? resetOf(node, settings) : "value",
+      spiking,
+      currents: hasCurrent
+        ? [{
+          decay: mapNeurons([synapse], (share) => 1 - share),
+          gain,
+          bias: 0,
+        }]
+        : [],
+    },
+  };
+}
