@@ -6,8 +6,16 @@ import type { Backend, CompiledKernel } from "./backend.ts";
 
 /** A kernel as a back end loaded it. It checks nothing. */
 export interface Executable extends Disposable {
-  /** Each call reads `scalars` afresh. */
-  bind(buffers: readonly ir.ElementArray[], scalars: Float64Array): () => void;
+  /** Each call reads `scalars` afresh. The caller keeps the arrays alive. */
+  bind(
+    buffers: readonly ir.ElementArray[],
+    scalars: Float64Array<ArrayBuffer>,
+  ): () => void;
+}
+
+export interface LoadOptions {
+  readonly threads: number;
+  readonly signal?: AbortSignal;
 }
 
 function overlap(a: ir.ElementArray, b: ir.ElementArray): boolean {
@@ -79,7 +87,7 @@ export function guard(
   const bind: CompiledKernel["bind"] = (buffers) => {
     checkAlive();
     const arrays = [...buffers];
-    const scalars = new Float64Array(wraps.length);
+    const scalars = new Float64Array(new ArrayBuffer(8 * wraps.length));
     checkArrays(kernel, arrays);
     const needed = fixed ? checkLengths(kernel, arrays, scalars) : undefined;
     const lengths = arrays.map((array) => array.length);

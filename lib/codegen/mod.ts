@@ -1,40 +1,81 @@
 /** Compiles kernels of the loop IR and runs them. Private to the package. */
 import { ARRAY_CLASS } from "../core/tensor.ts";
+import { checkChoice, checkInteger } from "../core/validate.ts";
+import { defaultThreads } from "../core/workers.ts";
 import * as ir from "../ir/mod.ts";
-import type {
-  Arena,
-  Backend,
-  CompiledKernel,
-  CompileOptions,
-  Target,
+import {
+  type Arena,
+  type Backend,
+  BACKENDS,
+  type CompiledKernel,
+  type CompileOptions,
+  type Target,
 } from "./backend.ts";
-import { guard } from "./executable.ts";
+import { findCompiler } from "./c/compiler.ts";
+import { loadNative, nativeArena, nativeTarget } from "./c/load.ts";
+import { type Executable, guard, type LoadOptions } from "./executable.ts";
 
-export { BACKENDS } from "./backend.ts";
+export { BACKENDS };
 export type { Arena, Backend, CompiledKernel, CompileOptions, Target };
 
-/** Picks the back end, or checks the one asked for, and describes it. */
-export function resolveTarget(backend: Backend = "c"): Promise<Target> {
-  return Promise.resolve({
-    backend,
-    vectorBytes: backend === "c" ? 64 : 16,
-    vectorRegisters: backend === "c" ? 32 : 16,
+/** The most threads that one kernel runs on. */
+export const MOST_THREADS = 256;
+
+function loadInterpreted(kernels: readonly ir.Kernel[]): Executable[] {
+  return kernels.map((kernel) => {
+    ir.verifyKernel(kernel);
+    const run = ir.interpret(kernel);
+    return {
+      bind: (buffers, scalars) => () => run(buffers, [...scalars]),
+      [Symbol.dispose]() {},
+    };
   });
 }
 
+function plainArena(): Arena {
+  return {
+    allocate: (type, length) => new ARRAY_CLASS[type](length),
+    [Symbol.dispose]() {},
+  };
+}
+
+interface Implementation {
+  load(
+    kernels: readonly ir.Kernel[],
+    options: LoadOptions,
+  ): Executable[] | Promise<Executable[]>;
+  arena(): Arena;
+}
+
+const IMPLEMENTATIONS: Record<Backend, Implementation> = {
+  c: { load: loadNative, arena: nativeArena },
+  wasm: { load: loadInterpreted, arena: plainArena },
+  interpreter: { load: loadInterpreted, arena: plainArena },
+};
+
+/** Picks the back end, or checks the one asked for, and describes it. */
+export async function resolveTarget(backend?: Backend): Promise<Target> {
+  backend ??= typeof await findCompiler() === "string" ? "wasm" : "c";
+  if (checkChoice("backend", backend, BACKENDS) === "c") return nativeTarget();
+  return { backend, vectorBytes: 16, vectorRegisters: 16 };
+}
+
 /** Compiles several kernels at once, which is quicker than one by one. */
-export function compileKernels(
+export async function compileKernels(
   kernels: readonly ir.Kernel[],
-  _options: CompileOptions = {},
+  options: CompileOptions = {},
 ): Promise<CompiledKernel[]> {
-  return Promise.resolve(kernels.map((kernel) => {
-    ir.verifyKernel(kernel);
-    const run = ir.interpret(kernel);
-    return guard(kernel, "interpreter", {
-      bind: (b, s) => () => run(b, [...s]),
-      [Symbol.dispose]() {},
-    });
-  }));
+  const { signal, onProgress } = options;
+  const threads = options.threads ?? Math.min(defaultThreads(), MOST_THREADS);
+  checkInteger("threads", threads, 1, MOST_THREADS);
+  const { backend } = await resolveTarget(options.backend);
+  signal?.throwIfAborted();
+  onProgress?.({ stage: "compiling", done: 0, total: kernels.length });
+  const loaded = await IMPLEMENTATIONS[backend].load(kernels, {
+    threads,
+    signal,
+  });
+  return kernels.map((kernel, i) => guard(kernel, backend, loaded[i]));
 }
 
 export async function compileKernel(
@@ -44,9 +85,7 @@ export async function compileKernel(
   return (await compileKernels([kernel], options))[0];
 }
 
-export function createArena(_backend: Backend): Arena {
-  return {
-    allocate: (type, length) => new ARRAY_CLASS[type](length),
-    [Symbol.dispose]() {},
-  };
+/** Memory for a back end that {@link resolveTarget} accepted. */
+export function createArena(backend: Backend): Arena {
+  return IMPLEMENTATIONS[backend].arena();
 }

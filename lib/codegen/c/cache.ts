@@ -1,0 +1,89 @@
+/** The folder where compiled libraries are kept between runs. */
+import { join } from "node:path";
+
+/** Past this size, the files that were used longest ago are deleted. */
+const MOST_BYTES = 2 ** 30;
+
+/** Only one new file in so many sets off a look at the folder's size. */
+const TRIM_INTERVAL = 64;
+
+const CACHE_FILE = /^[0-9a-f]{32}\./;
+
+/** An environment variable, if it may be read without a prompt. */
+export function environment(variable: string): string | undefined {
+  const { state } = Deno.permissions.querySync({ name: "env", variable });
+  return state === "granted" && Deno.env.get(variable) || undefined;
+}
+
+function preferredFolder(): string | undefined {
+  const home = environment("HOME");
+  const caches = environment("XDG_CACHE_HOME") ??
+    (home && join(home, ".cache"));
+  return environment("NEUROLOOM_CACHE") ??
+    (caches && join(caches, "neuroloom"));
+}
+
+function mayUse(path?: string): boolean {
+  return (["read", "write"] as const).every((name) =>
+    Deno.permissions.querySync({ name, path }).state === "granted"
+  );
+}
+
+function findFolder(): string | undefined {
+  const preferred = preferredFolder();
+  if (preferred !== undefined && mayUse(preferred)) {
+    try {
+      Deno.mkdirSync(preferred, { recursive: true, mode: 0o700 });
+      Deno.removeSync(Deno.makeTempFileSync({ dir: preferred }));
+      return Deno.realPathSync(preferred);
+    } catch {
+      // A read-only home folder costs the cache, not the back end.
+    }
+  }
+  if (!mayUse()) return undefined;
+  const temporary = Deno.makeTempDirSync({ prefix: "neuroloom-" });
+  addEventListener(
+    "unload",
+    () => Deno.removeSync(temporary, { recursive: true }),
+  );
+  return temporary;
+}
+
+let folder: string | undefined;
+
+/** A folder that exists and can be written, if permissions allow one. */
+export function cacheFolder(): string | undefined {
+  return folder ??= findFolder();
+}
+
+/** The stem of the cache file for some content. */
+export async function contentHash(content: string): Promise<string> {
+  const bytes = new TextEncoder().encode(content);
+  const digest = await crypto.subtle.digest("SHA-256", bytes);
+  return new Uint8Array(digest, 0, 16).toHex();
+}
+
+/** Deletes the least recently used cache files until the rest fit. */
+export async function trimFolder(
+  path: string,
+  mostBytes: number,
+): Promise<void> {
+  const files = [];
+  for await (const { name } of Deno.readDir(path)) {
+    if (!CACHE_FILE.test(name)) continue;
+    // Another process may be trimming too.
+    const info = await Deno.stat(join(path, name)).catch(() => undefined);
+    if (info) files.push({ name, size: info.size, used: Number(info.mtime) });
+  }
+  let bytes = 0;
+  for (const { name, size } of files.sort((a, b) => b.used - a.used)) {
+    bytes += size;
+    if (bytes > mostBytes) await Deno.remove(join(path, name)).catch(() => {});
+  }
+}
+
+/** Keeps the cache bounded. Call it after adding the file of `hash`. */
+export async function trimCache(hash: string): Promise<void> {
+  if (parseInt(hash.slice(0, 4), 16) % TRIM_INTERVAL !== 0) return;
+  await trimFolder(cacheFolder()!, MOST_BYTES);
+}

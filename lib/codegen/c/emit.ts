@@ -1,0 +1,228 @@
+/** Instructions to C. No name from the kernel ever appears in the text. */
+import {
+  bytesOf,
+  type Instruction,
+  isFloat,
+  type LaneType,
+  type Program,
+  type Value,
+} from "../lower/program.ts";
+import { builtinOf, type Vectors } from "./vectors.ts";
+
+const OPERATORS = {
+  add: "+",
+  sub: "-",
+  mul: "*",
+  div: "/",
+  and: "&",
+  or: "|",
+  xor: "^",
+  shl: "<<",
+  shr: ">>",
+  eq: "==",
+  ne: "!=",
+  lt: "<",
+  le: "<=",
+};
+
+function literal(type: LaneType, number: number): string {
+  const suffix = type === "f32" ? "f" : "";
+  if (Number.isNaN(number)) return `__builtin_nan${suffix}("")`;
+  if (number < 0 || Object.is(number, -0)) {
+    if (isFloat(type)) return `(-${literal(type, -number)})`;
+    return number === -(2 ** 31) ? "INT32_MIN" : `(${number + 0})`;
+  }
+  if (number === Infinity) return `__builtin_inf${suffix}()`;
+  if (!isFloat(type)) return type === "u32" ? `${number}u` : String(number);
+  return number.toExponential(type === "f32" ? 8 : undefined) + suffix;
+}
+
+function isLiteral(v: Value): boolean {
+  return v.op === "constant" && v.lanes === 1;
+}
+
+function nameOf(v: Value): string {
+  return isLiteral(v) ? literal(v.type, v.numbers[0]) : `v${v.id}`;
+}
+
+function address(pointer: Value, offset: number): string {
+  if (offset === 0) return nameOf(pointer);
+  return `(${nameOf(pointer)} ${offset < 0 ? "-" : "+"} ${Math.abs(offset)})`;
+}
+
+function element(vectors: Vectors, v: Value, at: string): string {
+  return `*(${vectors.type(v)}${v.lanes > 1 ? "_u" : ""} *)${at}`;
+}
+
+function expression(vectors: Vectors, v: Value): string {
+  const { op, operands, numbers } = v;
+  const [a, b, c] = operands.map(nameOf);
+  const type = vectors.type(v);
+  const scalar = v.lanes === 1;
+  switch (op) {
+    case "constant":
+      return vectors.build(v, (i) => literal(v.type, numbers[i]));
+    case "scalar":
+      return `scalars[${numbers[0]}]`;
+    case "buffer":
+      return `buffers[${numbers[0]}]`;
+    case "sharedScratch":
+      return `shared + ${numbers[0]}`;
+    case "ownScratch":
+      return `own + ${numbers[0]}`;
+    case "advance":
+      return `${a} + (ptrdiff_t)${b} * ${numbers[0]}`;
+    case "load":
+      return element(vectors, v, address(operands[0], numbers[0]));
+    case "loadLanes":
+      return vectors.build(
+        v,
+        (i) =>
+          element(
+            vectors,
+            { ...v, lanes: 1 },
+            address(operands[0], numbers[i]),
+          ),
+      );
+    case "gather": {
+      const base = address(operands[0], numbers[0]);
+      return `${vectors.gather(v, numbers[1])}(${base}, ${b})`;
+    }
+    case "shuffle":
+      return `nl_shuffle(${vectors.mask(v)}, ${a}, ${b}, ${
+        numbers.join(", ")
+      })`;
+    case "permute": {
+      const macro = vectors.permute(v, operands.length - 1);
+      return `${macro}(${operands.map(nameOf).join(", ")})`;
+    }
+    case "extract":
+      return `${a}[${numbers[0]}]`;
+    case "splat":
+      return `${vectors.splat(v)}(${a})`;
+    case "any":
+      return `${vectors.any(operands[0])}(${a})`;
+    case "read":
+      return a;
+    case "register":
+    case "counter":
+      return "{0}";
+    case "convert":
+      return scalar ? a : `${vectors.convert(operands[0], v)}(${a})`;
+    case "bitcast": {
+      if (!scalar) return `(${type})${a}`;
+      const from = vectors.type(operands[0]);
+      return `(union { ${from} from; ${type} to; }){${a}}.to`;
+    }
+    case "neg":
+      return `-${a}`;
+    case "not":
+      return `~${a}`;
+    case "abs": {
+      if (scalar) return `${builtinOf(op, v.type)}(${a})`;
+      const allButSign = `INT${bytesOf(v.type) * 8}_MAX`;
+      return `(${type})((${vectors.mask(v)})${a} & ${allButSign})`;
+    }
+    case "sqrt":
+    case "floor":
+    case "ceil":
+    case "round":
+    case "trunc":
+      return `${
+        scalar ? builtinOf(op, v.type) : vectors.floatFunction(op, v)
+      }(${a})`;
+    case "min":
+    case "max":
+      if (!scalar) return `${vectors.extremum(op, v)}(${a}, ${b})`;
+      return `${a} ${op === "min" ? "<" : ">"} ${b} ? ${a} : ${b}`;
+    case "multiplyAdd":
+      return `${a} * ${b} + ${c}`;
+    case "select":
+      if (operands[0].lanes === 1) return `${a} ? ${b} : ${c}`;
+      return vectors.blend(v, a, b, c);
+    case "eq":
+    case "ne":
+    case "lt":
+    case "le":
+      return `(${type})(${a} ${OPERATORS[op]} ${b})`;
+    case "add":
+    case "sub":
+    case "mul":
+    case "div":
+    case "and":
+    case "or":
+    case "xor":
+    case "shl":
+    case "shr":
+      return `${a} ${OPERATORS[op]} ${b}`;
+  }
+}
+
+/** The definitions of the function `symbol` and of its tasks. */
+export function emitProgram(
+  program: Program,
+  symbol: string,
+  vectors: Vectors,
+): string {
+  const lines: string[] = [];
+  const emit = (instructions: readonly Instruction[], indent: string): void => {
+    const line = (text: string) => lines.push(indent + text);
+    const nested = (body: readonly Instruction[]) => emit(body, `${indent}  `);
+    for (const i of instructions) {
+      switch (i.kind) {
+        case "value":
+          if (isLiteral(i)) break;
+          line(`${vectors.type(i)} v${i.id} = ${expression(vectors, i)};`);
+          break;
+        case "store": {
+          const target = element(
+            vectors,
+            i.value,
+            address(i.pointer, i.offset),
+          );
+          line(`${target} = ${nameOf(i.value)};`);
+          break;
+        }
+        case "write":
+          line(`${nameOf(i.register)} = ${nameOf(i.value)};`);
+          break;
+        case "loop": {
+          const counter = nameOf(i.counter);
+          const [from, to] = i.extent
+            ? ["0", nameOf(i.extent)]
+            : ["from", "to"];
+          line(
+            `for (ptrdiff_t ${counter} = ${from}; ${counter} < ${to}; ${counter}++) {`,
+          );
+          nested(i.body);
+          line("}");
+          break;
+        }
+        case "if":
+          line(`if (${nameOf(i.condition)}) {`);
+          nested(i.then);
+          if (i.otherwise.length > 0) line("} else {");
+          nested(i.otherwise);
+          line("}");
+          break;
+        case "parallel":
+          line(
+            `nl_run(${symbol}_task${i.task}, buffers, scalars, context, ` +
+              `${program.sharedBytes}, ${program.bytesPerThread}, ${
+                nameOf(i.extent)
+              });`,
+          );
+          break;
+      }
+    }
+  };
+  program.tasks.forEach((task, index) => {
+    lines.push(`static NL_TASK(${symbol}_task${index}) {`);
+    emit(task, "  ");
+    lines.push("}\n");
+  });
+  lines.push(`NL_KERNEL(${symbol}) {`, "  char *shared = context->scratch;");
+  emit(program.main, "  ");
+  lines.push("}\n");
+  return lines.join("\n");
+}

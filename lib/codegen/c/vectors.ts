@@ -1,0 +1,244 @@
+/**
+ * The types and macros behind vector operations that C has no operator for.
+ * Each macro has a portable form, and on x86 one in assembly for GCC, which
+ * would otherwise work lane by lane. (`immintrin.h` takes longer to parse than
+ * most kernels take to compile.)
+ */
+import type { Shape } from "../lower/builder.ts";
+import {
+  bytesOf,
+  indices,
+  isFloat,
+  isUnsigned,
+  type LaneType,
+  signedOf,
+} from "../lower/program.ts";
+
+const SCALAR_NAMES: Record<LaneType, string> = {
+  u8: "uint8_t",
+  i8: "int8_t",
+  u16: "uint16_t",
+  i16: "int16_t",
+  u32: "uint32_t",
+  i32: "int32_t",
+  i64: "int64_t",
+  f32: "float",
+  f64: "double",
+  pointer: "char *",
+};
+
+const ROUNDING_MODES = { round: 8, floor: 9, ceil: 10, trunc: 11 };
+
+/** The float functions of one operand. */
+export type FloatFunction = "sqrt" | keyof typeof ROUNDING_MODES;
+
+export const VECTOR_PREAMBLE = `
+#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX2__)
+#define NL_AVX2 1
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
+#define NL_AVX512 1
+#endif
+#endif
+#ifdef __clang__
+#define nl_shuffle(T, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define nl_shuffle(T, a, b, ...) __builtin_shuffle(a, b, (T){__VA_ARGS__})
+#endif
+`;
+
+export function builtinOf(op: FloatFunction | "abs", type: LaneType): string {
+  const name = op === "round" ? "rint" : op === "abs" ? "fabs" : op;
+  return `__builtin_${name}${type === "f32" ? "f" : ""}`;
+}
+
+const sizeOf = ({ type, lanes }: Shape): number => bytesOf(type) * lanes;
+const letterOf = (type: LaneType): string => "bwdq"[Math.log2(bytesOf(type))];
+
+function suffixOf(type: LaneType): string {
+  return type === "f32" ? "ps" : "pd";
+}
+
+/** The instruction set that has registers of this size, if any does. */
+function featureFor(shape: Shape): string | undefined {
+  const size = sizeOf(shape);
+  return size < 16 ? undefined : size < 64 ? "NL_AVX2" : "NL_AVX512";
+}
+
+/** Names what a source file uses, and collects the definitions. */
+export class Vectors {
+  readonly #definitions = new Map<string, string>();
+
+  get definitions(): string {
+    return [...this.#definitions.values()].join("\n");
+  }
+
+  /** With `_u` appended, a vector type may lie at any address. */
+  type(shape: Shape): string {
+    const element = SCALAR_NAMES[shape.type];
+    if (shape.lanes === 1) return element;
+    const name = `${shape.type}x${shape.lanes}`;
+    if (!this.#definitions.has(name)) {
+      const vector = `vector_size(${sizeOf(shape)})`;
+      this.#definitions.set(
+        name,
+        `typedef ${element} ${name} __attribute__((${vector}));\n` +
+          `typedef ${element} ${name}_u __attribute__((${vector}, aligned(1)));`,
+      );
+    }
+    return name;
+  }
+
+  mask({ type, lanes }: Shape): string {
+    return this.type({ type: signedOf(type), lanes });
+  }
+
+  /** A vector with the given text in each lane. */
+  build(shape: Shape, lane: (i: number) => string): string {
+    return `(${this.type(shape)}){${
+      indices(shape.lanes).map(lane).join(", ")
+    }}`;
+  }
+
+  blend(shape: Shape, mask: string, a: string, b: string): string {
+    const bits = `(${this.mask(shape)})`;
+    return `(${
+      this.type(shape)
+    })((${mask} & ${bits}${a}) | (~${mask} & ${bits}${b}))`;
+  }
+
+  splat(shape: Shape): string {
+    const name = `splat_${this.type(shape)}`;
+    return this.#macro(name, "a", `(${this.build(shape, () => "a")})`);
+  }
+
+  extremum(op: "min" | "max", shape: Shape): string {
+    const { type } = shape;
+    const mask = `(${this.mask(shape)})(a ${op === "min" ? "<" : ">"} b)`;
+    const instruction = isFloat(type)
+      ? `v${op}${suffixOf(type)}`
+      : `vp${op}${isUnsigned(type) ? "u" : "s"}${letterOf(type)}`;
+    return this.#macro(
+      `${op}_${this.type(shape)}`,
+      "a, b",
+      `(${this.blend(shape, mask, "a", "b")})`,
+      featureFor(shape),
+      this.#assembly(
+        shape,
+        `"${instruction} %2, %1, %0" : "=v"(r) : "v"(a), "v"(b)`,
+      ),
+    );
+  }
+
+  floatFunction(op: FloatFunction, shape: Shape): string {
+    const wide = sizeOf(shape) === 64;
+    const suffix = suffixOf(shape.type);
+    const instruction = op === "sqrt"
+      ? `vsqrt${suffix}`
+      : `v${wide ? "rndscale" : "round"}${suffix} $${ROUNDING_MODES[op]},`;
+    const bank = wide ? "v" : "x";
+    return this.#macro(
+      `${op}_${this.type(shape)}`,
+      "a",
+      `(${this.build(shape, (i) => `${builtinOf(op, shape.type)}(a[${i}])`)})`,
+      featureFor(shape),
+      this.#assembly(
+        shape,
+        `"${instruction} %1, %0" : "=${bank}"(r) : "${bank}"(a)`,
+      ),
+    );
+  }
+
+  convert(from: Shape, to: Shape): string {
+    const widens = sizeOf(to) > sizeOf(from);
+    const sizes = letterOf(from.type) + letterOf(to.type);
+    const floats = isFloat(from.type) || isFloat(to.type);
+    const unsigned = from.type === "u32" || to.type === "u32";
+    const nameOf = (type: LaneType) => isFloat(type) ? suffixOf(type) : "dq";
+    const truncate = isFloat(to.type) ? "" : "t";
+    const instruction = floats
+      ? `vcvt${truncate}${nameOf(from.type)}2${nameOf(to.type)}`
+      : widens
+      ? `vpmov${isUnsigned(from.type) ? "z" : "s"}x${sizes}`
+      : `vpmov${sizes}`;
+    const [small, large] = widens ? [from, to] : [to, from];
+    const usable = sizeOf(small) >= 8 && sizeOf(large) > sizeOf(small) &&
+      !(floats && unsigned);
+    return this.#macro(
+      `${this.type(from)}_to_${this.type(to)}`,
+      "a",
+      `__builtin_convertvector(a, ${this.type(to)})`,
+      !usable ? undefined : widens || floats ? featureFor(large) : "NL_AVX512",
+      this.#assembly(to, `"${instruction} %1, %0" : "=v"(r) : "v"(a)`),
+    );
+  }
+
+  any(shape: Shape): string {
+    const code = sizeOf(shape) === 64
+      ? `"vptestmd %1, %1, %%k1; kmovw %%k1, %0" : "=r"(r) : "v"(a) : "k1"`
+      : `"vpmovmskb %1, %0" : "=r"(r) : "x"(a)`;
+    return this.#macro(
+      `any_${this.type(shape)}`,
+      "a",
+      `((${indices(shape.lanes).map((i) => `a[${i}]`).join(" | ")}) != 0)`,
+      featureFor(shape),
+      `(${this.#assembly({ type: "i32", lanes: 1 }, code)} != 0)`,
+    );
+  }
+
+  permute(shape: Shape, inputs: number): string {
+    const { lanes } = shape;
+    const one = (vector: string, i: number) =>
+      `${vector}[k[${i}] & ${lanes - 1}]`;
+    const pick = (i: number) =>
+      inputs === 1
+        ? one("a", i)
+        : `k[${i}] & ${lanes} ? ${one("b", i)} : ${one("a", i)}`;
+    const vectors = inputs === 1 ? "a" : "a, b";
+    return this.#macro(
+      `permute${inputs}_${this.type(shape)}`,
+      `k, ${vectors}`,
+      `(${this.build(shape, pick)})`,
+      "NL_AVX2",
+      `__builtin_shuffle(${vectors}, k)`,
+    );
+  }
+
+  gather(shape: Shape, step: number): string {
+    const element = SCALAR_NAMES[shape.type];
+    const read = (i: number) =>
+      `*(${element} *)((p) + (ptrdiff_t)k[${i}] * ${step})`;
+    const code = `"kxnorw %%k1, %%k1, %%k1; vpxord %0, %0, %0; ` +
+      `vgatherdps (%1,%2,${step}), %0%{%%k1%}" : "=&v"(r) : ` +
+      `"r"(p), "v"(k) : "k1", "memory"`;
+    return this.#macro(
+      `gather${step}_${this.type(shape)}`,
+      "p, k",
+      `(${this.build(shape, read)})`,
+      bytesOf(shape.type) === 4 && shape.lanes >= 8 ? "NL_AVX512" : undefined,
+      this.#assembly(shape, code),
+    );
+  }
+
+  #assembly(result: Shape, code: string): string {
+    return `({ ${this.type(result)} r; __asm__(${code}); r; })`;
+  }
+
+  #macro(
+    name: string,
+    parameters: string,
+    portable: string,
+    feature?: string,
+    tuned?: string,
+  ): string {
+    const define = (body?: string) => `#define ${name}(${parameters}) ${body}`;
+    this.#definitions.set(
+      name,
+      feature === undefined
+        ? define(portable)
+        : `#ifdef ${feature}\n${define(tuned)}\n#else\n${
+          define(portable)
+        }\n#endif`,
+    );
+    return name;
+  }
+}

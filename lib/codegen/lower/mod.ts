@@ -1,0 +1,16 @@
+/** The passes from a kernel to the instructions that back ends translate. */
+import * as ir from "../../ir/mod.ts";
+import { normalize } from "./normalize.ts";
+import type { Program } from "./program.ts";
+import { writeProgram } from "./statements.ts";
+import { vectorize } from "./vectorize.ts";
+
+export function lower(source: ir.Kernel, vectorBytes: number): Program {
+  ir.verifyKernel(source);
+  const simplifier = new ir.Simplifier();
+  const normal = normalize(source, simplifier);
+  const body = vectorize(normal.body, simplifier, vectorBytes);
+  const kernel = { ...normal, body };
+  ir.verifyKernel(kernel);
+  return writeProgram(kernel, simplifier);
+}

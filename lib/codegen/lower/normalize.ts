@@ -1,0 +1,177 @@
+/**
+ * The first pass. It assumes a verified kernel, and leaves true:
+ * - names are short and distinct, and the simplifier knows each variable's range;
+ * - there are no lets, unrolled loops, maths calls or nested parallel loops;
+ * - loops count from 0, and their bodies do not change their extents;
+ * - allocations have constant shapes.
+ */
+import { badValue, bug, quote } from "../../core/errors.ts";
+import { elementCount, formatShape, MAX_ELEMENTS } from "../../core/tensor.ts";
+import * as ir from "../../ir/mod.ts";
+import { hasLoop, writtenIn } from "./effects.ts";
+
+/** Unrolling stops where it would copy one statement more often than this. */
+const MOST_COPIES = 1024;
+
+interface Scope {
+  readonly variables: ReadonlyMap<string, ir.Expr>;
+  readonly buffers: ReadonlyMap<string, string>;
+  readonly inParallel: boolean;
+  readonly copies: number;
+}
+
+function bind(scope: Scope, name: string, value: ir.Expr): Scope {
+  return { ...scope, variables: new Map(scope.variables).set(name, value) };
+}
+
+export function normalize(
+  kernel: ir.Kernel,
+  simplifier: ir.Simplifier,
+): ir.Kernel {
+  const { simplify, range } = simplifier;
+  const expand = ir.rewriter(ir.expandMath);
+  let count = 0;
+  const fresh = (prefix: string): string => `${prefix}${count++}`;
+
+  const translator = (scope: Scope) => {
+    const rename = ir.memoize<ir.Expr>((e, self) => {
+      if (e.kind === "var") return scope.variables.get(e.name)!;
+      if (e.kind !== "access") return ir.mapOperands(e, self);
+      return ir.access(scope.buffers.get(e.name)!, e.type, e.indices.map(self));
+    });
+    return (e: ir.Expr) => simplify(rename(expand(e)));
+  };
+
+  /** Gives `rest` an expression that keeps `value` while `body` runs. */
+  const snapshot = (
+    original: ir.Expr,
+    body: ir.Stmt,
+    scope: Scope,
+    rest: (value: ir.Expr) => ir.Stmt,
+  ): ir.Stmt => {
+    const value = translator(scope)(original);
+    const loads = ir.nodesOf(value).filter((e) => e.kind === "access");
+    const changes = loads.length > 0 &&
+      [...writtenIn(body)].some((name) =>
+        loads.some((load) => load.name === scope.buffers.get(name))
+      );
+    if (!changes) return rest(value);
+    const name = fresh("a");
+    const copy = ir.access(name, value.type, []);
+    const stmts = [ir.store(name, [], value), rest(copy)];
+    return ir.allocate(name, value.type, [], ir.block(stmts));
+  };
+
+  const visitLoop = (
+    s: ir.For,
+    min: ir.Expr,
+    extent: ir.Expr,
+    scope: Scope,
+  ) => {
+    const most = range(extent).max;
+    if (most <= 0) return ir.NOTHING;
+    const copies = scope.copies * most;
+    const unrolls = most === 1 ||
+      s.mode === "unrolled" && copies <= MOST_COPIES;
+    if (extent.kind === "const" && unrolls) {
+      return ir.block(Array.from(
+        { length: most },
+        (_, i) =>
+          visit(s.body, bind({ ...scope, copies }, s.name, ir.add(min, i))),
+      ));
+    }
+    const name = fresh("i");
+    const counter = simplifier.declare(name, "i32", { min: 0, max: most - 1 });
+    const parallel = s.mode === "parallel" && !scope.inParallel;
+    const inner = { ...scope, inParallel: scope.inParallel || parallel };
+    const body = visit(s.body, bind(inner, s.name, ir.add(min, counter)));
+    if (ir.isNothing(body)) return body;
+    const vectorized = s.mode === "vectorized" &&
+      !hasLoop(body, "vectorized", "parallel");
+    const mode = parallel ? "parallel" : vectorized ? "vectorized" : "serial";
+    return ir.loop(name, 0, extent, body, mode);
+  };
+
+  const visitAllocation = (s: ir.Allocate, scope: Scope): ir.Stmt => {
+    const shape = s.shape.map(translator(scope))
+      .map((extent) => Math.max(range(extent).max, 1));
+    if (shape.includes(MAX_ELEMENTS)) {
+      throw bug(`the size of ${quote(s.name)} has no constant upper bound`);
+    }
+    if (elementCount(shape) > MAX_ELEMENTS) {
+      throw badValue(
+        `${quote(s.name)} needs a buffer of shape ${formatShape(shape)}, ` +
+          `but the most is ${MAX_ELEMENTS} elements`,
+      );
+    }
+    const name = fresh("a");
+    const buffers = new Map(scope.buffers).set(s.name, name);
+    const body = visit(s.body, { ...scope, buffers });
+    return ir.isNothing(body) ? body : ir.allocate(name, s.type, shape, body);
+  };
+
+  const visit = (s: ir.Stmt, scope: Scope): ir.Stmt => {
+    const translate = translator(scope);
+    switch (s.kind) {
+      case "for":
+        return snapshot(
+          s.min,
+          s.body,
+          scope,
+          (min) =>
+            snapshot(
+              s.extent,
+              s.body,
+              scope,
+              (extent) => visitLoop(s, min, extent, scope),
+            ),
+        );
+      case "let":
+        return snapshot(
+          s.value,
+          s.body,
+          scope,
+          (value) => visit(s.body, bind(scope, s.name, value)),
+        );
+      case "allocate":
+        return visitAllocation(s, scope);
+      case "store":
+        return ir.store(
+          scope.buffers.get(s.name)!,
+          s.indices.map(translate),
+          translate(s.value),
+        );
+      case "if": {
+        const condition = translate(s.condition);
+        if (condition.kind === "const") {
+          return visit(condition.value ? s.then : s.otherwise, scope);
+        }
+        const then = visit(s.then, scope);
+        return ir.ifThen(condition, then, visit(s.otherwise, scope));
+      }
+      case "block":
+        return ir.block(s.stmts.map((stmt) => visit(stmt, scope)));
+    }
+  };
+
+  const scalars = kernel.scalars.map(({ type }) => ({
+    name: fresh("s"),
+    type,
+  }));
+  const names = kernel.buffers.map(() => fresh("b"));
+  const scope: Scope = {
+    variables: new Map(scalars.map(({ name, type }, i) => [
+      kernel.scalars[i].name,
+      simplifier.declare(name, type, ir.typeRange(type)),
+    ])),
+    buffers: new Map(kernel.buffers.map(({ name }, i) => [name, names[i]])),
+    inParallel: false,
+    copies: 1,
+  };
+  const buffers = kernel.buffers.map((buffer, i) => ({
+    ...buffer,
+    name: names[i],
+    shape: buffer.shape.map(translator(scope)),
+  }));
+  return { ...kernel, scalars, buffers, body: visit(kernel.body, scope) };
+}

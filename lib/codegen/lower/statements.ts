@@ -1,0 +1,299 @@
+/** Statements of a vectorized kernel to instructions, a function at a time. */
+import { bug } from "../../core/errors.ts";
+import * as ir from "../../ir/mod.ts";
+import { fromCondition, toCondition } from "./arithmetic.ts";
+import { Builder, I32, type Version } from "./builder.ts";
+import { hasLoop, writtenIn } from "./effects.ts";
+import { type LaneFacts, laneFacts } from "./lanes.ts";
+import * as memory from "./memory.ts";
+import {
+  bytesOf,
+  type Instruction,
+  type Program,
+  storageOf,
+  type Value,
+} from "./program.ts";
+import { flatOffset, planRegisters } from "./registers.ts";
+import { type Environment, evaluator } from "./values.ts";
+
+/** Compilers are slow on long functions, so later loop nests get their own. */
+const LONG_FUNCTION = 300;
+
+const ALWAYS = { isLoop: false, isOptional: false };
+const BRANCH = { isLoop: false, isOptional: true };
+
+/** Scratch memory that is handed out like a stack. */
+class Stack {
+  #top = 0;
+  #peak = 0;
+
+  /** Runs `body` with the offset of `bytes` bytes, aligned to a cache line. */
+  with(bytes: number, body: (offset: number) => void): void {
+    const offset = this.#top;
+    // An odd number of lines keeps buffers of one size in different cache sets.
+    this.#top += (Math.ceil(bytes / 64) | 1) * 64;
+    this.#peak = Math.max(this.#peak, this.#top);
+    body(offset);
+    this.#top = offset;
+  }
+
+  get bytes(): number {
+    return this.#peak && this.#peak + memory.SCRATCH_PADDING;
+  }
+}
+
+/** What the functions of one kernel share. */
+interface Shared {
+  readonly kernel: ir.Kernel;
+  readonly simplifier: ir.Simplifier;
+  readonly buffers: Map<string, memory.Buffer>;
+  readonly stacks: Record<"sharedScratch" | "ownScratch", Stack>;
+  readonly tasks: Instruction[][];
+  readonly facts: Map<number, LaneFacts>;
+}
+
+interface Registers {
+  readonly shape: readonly ir.Expr[];
+  readonly byOffset: ReadonlyMap<number, Value>;
+}
+
+class FunctionWriter implements Environment {
+  readonly builder = new Builder();
+  readonly simplifier: ir.Simplifier;
+  readonly fuseMultiplyAdd: boolean;
+  readonly #variables = new Map<string, Value>();
+  readonly #registers = new Map<string, Registers>();
+  readonly #versions = new Map<string, Version>();
+
+  constructor(
+    readonly shared: Shared,
+    readonly home: "sharedScratch" | "ownScratch",
+  ) {
+    this.simplifier = shared.simplifier;
+    this.fuseMultiplyAdd = shared.kernel.fuseMultiplyAdd ?? false;
+  }
+
+  writeMain(body: ir.Stmt): Instruction[] {
+    return this.builder.region(ALWAYS, () => this.#statement(body));
+  }
+
+  variable({ name, type }: ir.Variable): Value {
+    const known = this.#variables.get(name);
+    if (known !== undefined) return known;
+    const { builder, shared } = this;
+    const index = shared.kernel.scalars.findIndex((s) => s.name === name);
+    if (index < 0) return this.#lanes().value(ir.access(name, type, []));
+    const shape = { type: storageOf(type), lanes: 1 };
+    const value = builder.value("scalar", shape, [], [index]);
+    return type === "bool" ? toCondition(builder, value) : value;
+  }
+
+  load({ name, indices }: ir.Access, lanes: memory.Lanes): Value {
+    const version = this.#versions.get(name) ?? { stamp: -1, depth: 0 };
+    if (!this.#registers.has(name)) {
+      return memory.load(
+        lanes,
+        this.shared.buffers.get(name)!,
+        indices,
+        version,
+      );
+    }
+    const { register, lane } = this.#findRegister(name, indices);
+    const whole = this.builder.value("read", register, [register], [], version);
+    if (register.lanes === 1 || indices.some(lanes.varies)) return whole;
+    const shape = { type: register.type, lanes: 1 };
+    return this.builder.value("extract", shape, [whole], [lane]);
+  }
+
+  #findRegister(name: string, indices: readonly ir.Expr[]) {
+    const { shape, byOffset } = this.#registers.get(name)!;
+    const { constant } = flatOffset(shape, indices, this.simplifier);
+    let lane = 0;
+    while (!byOffset.has(constant - lane)) lane++;
+    return { register: byOffset.get(constant - lane)!, lane };
+  }
+
+  #lanes(count = 1): memory.Lanes {
+    const { facts } = this.shared;
+    if (!facts.has(count)) facts.set(count, laneFacts(count));
+    return evaluator(this, facts.get(count)!);
+  }
+
+  #invalidate(names: Iterable<string>): void {
+    for (const name of names) {
+      this.#versions.set(name, this.builder.newVersion());
+    }
+  }
+
+  #statement(s: ir.Stmt): void {
+    switch (s.kind) {
+      case "for":
+        if (s.mode === "vectorized") this.#vector(s);
+        else if (s.mode === "parallel") this.#parallel(s);
+        else if (this.#shouldOutline(s)) {
+          this.#parallel(ir.loop("once", 0, 1, s));
+        } else this.#loop(s, this.#lanes().value(s.extent));
+        break;
+      case "let":
+        throw bug("a let outlived normalization");
+      case "allocate":
+        return this.#allocate(s);
+      case "store":
+        this.#store(s, this.#lanes());
+        break;
+      case "if":
+        this.#branch(
+          this.#lanes().value(s.condition),
+          () => this.#statement(s.then),
+          () => this.#statement(s.otherwise),
+        );
+        break;
+      case "block":
+        return s.stmts.forEach((stmt) => this.#statement(stmt));
+    }
+    this.#invalidate(writtenIn(s));
+  }
+
+  #shouldOutline(s: ir.For): boolean {
+    return this.home === "sharedScratch" && this.builder.depth === 0 &&
+      this.builder.size > LONG_FUNCTION && this.#registers.size === 0 &&
+      !hasLoop(s, "parallel");
+  }
+
+  #loop(s: ir.For, extent?: Value): void {
+    const { builder } = this;
+    const isOptional = extent !== undefined &&
+      this.simplifier.range(s.extent).min < 1;
+    let counter!: Value;
+    const body = builder.region({ isLoop: true, isOptional }, () => {
+      counter = builder.mutable("counter", I32);
+      this.#invalidate(writtenIn(s));
+      ir.withBinding(
+        this.#variables,
+        s.name,
+        counter,
+        () => this.#statement(s.body),
+      );
+    });
+    builder.append({ kind: "loop", counter, extent, body });
+  }
+
+  #branch(condition: Value, whenTrue: () => void, whenFalse = () => {}): void {
+    const then = this.builder.region(BRANCH, whenTrue);
+    const otherwise = this.builder.region(BRANCH, whenFalse);
+    this.builder.append({ kind: "if", condition, then, otherwise });
+  }
+
+  #vector(s: ir.For): void {
+    const { builder } = this;
+    const { body } = s;
+    const lanes = this.#lanes(ir.evaluate(s.extent));
+    if (body.kind === "store") return this.#store(body, lanes);
+    const laneByLane = () => this.#loop(s, builder.constant(I32, lanes.count));
+    if (body.kind !== "if" || !ir.isNothing(body.otherwise)) {
+      return laneByLane();
+    }
+    const mask = lanes.value(body.condition);
+    const any = mask.lanes === 1 ? mask : builder.value("any", I32, [mask]);
+    this.#branch(any, laneByLane);
+  }
+
+  #store({ name, indices, value }: ir.Store, lanes: memory.Lanes): void {
+    const { builder } = this;
+    const stored = value.type === "bool"
+      ? fromCondition(builder, lanes.value(value), "u8")
+      : lanes.value(value);
+    if (!this.#registers.has(name)) {
+      return memory.store(
+        lanes,
+        this.shared.buffers.get(name)!,
+        indices,
+        stored,
+      );
+    }
+    const { register } = this.#findRegister(name, indices);
+    const whole = builder.splat(stored, register.lanes);
+    builder.append({ kind: "write", register, value: whole });
+  }
+
+  #allocate(s: ir.Allocate): void {
+    const { builder } = this;
+    const { name, shape } = s;
+    const type = storageOf(s.type);
+    const body = () => this.#statement(s.body);
+    this.#invalidate([name]);
+    const plan = planRegisters(s, this.simplifier);
+    if (plan === undefined) return this.#inScratch(name, type, shape, body);
+    const byOffset = new Map<number, Value>();
+    for (const [offset, lanes] of plan) {
+      const register = builder.mutable("register", { type, lanes });
+      builder.append(register);
+      byOffset.set(offset, register);
+    }
+    ir.withBinding(this.#registers, name, { shape, byOffset }, body);
+  }
+
+  #inScratch(
+    name: string,
+    type: memory.Buffer["type"],
+    shape: readonly ir.Expr[],
+    body: () => void,
+  ): void {
+    const { home, shared } = this;
+    const bytes = shape.reduce((n, e) => n * ir.evaluate(e), bytesOf(type));
+    shared.stacks[home].with(
+      bytes,
+      (position) =>
+        ir.withBinding(
+          shared.buffers,
+          name,
+          { type, shape, home, position },
+          body,
+        ),
+    );
+  }
+
+  /** The task finds outer loops' counters in buffers of the same names. */
+  #parallel(s: ir.For, counters = [...this.#variables]): void {
+    if (counters.length > 0) {
+      const [[name, counter], ...others] = counters;
+      return this.#inScratch(name, "i32", [], () => {
+        memory.store(
+          this.#lanes(),
+          this.shared.buffers.get(name)!,
+          [],
+          counter,
+        );
+        this.#parallel(s, others);
+      });
+    }
+    const writer = new FunctionWriter(this.shared, "ownScratch");
+    const body = writer.builder.region(ALWAYS, () => writer.#loop(s));
+    const task = this.shared.tasks.push(body) - 1;
+    const extent = this.#lanes().value(s.extent);
+    this.builder.append({ kind: "parallel", task, extent });
+  }
+}
+
+export function writeProgram(
+  kernel: ir.Kernel,
+  simplifier: ir.Simplifier,
+): Program {
+  const shared: Shared = {
+    kernel,
+    simplifier,
+    buffers: new Map(kernel.buffers.map(({ name, type, shape }, position) => [
+      name,
+      { type: storageOf(type), shape, home: "buffer", position },
+    ])),
+    stacks: { sharedScratch: new Stack(), ownScratch: new Stack() },
+    tasks: [],
+    facts: new Map(),
+  };
+  return {
+    main: new FunctionWriter(shared, "sharedScratch").writeMain(kernel.body),
+    tasks: shared.tasks,
+    sharedBytes: shared.stacks.sharedScratch.bytes,
+    bytesPerThread: shared.stacks.ownScratch.bytes,
+  };
+}

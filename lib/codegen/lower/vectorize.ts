@@ -1,0 +1,205 @@
+/**
+ * Cuts each vectorized loop into whole vectors and a remainder, then pushes the
+ * loop over a vector's lanes inwards, past blocks, loops and allocations.
+ *
+ * It assumes a normalized kernel. Afterwards every vectorized loop covers one
+ * vector exactly, and holds either one store or a statement whose control flow
+ * differs between lanes.
+ */
+import * as ir from "../../ir/mod.ts";
+import { dependenceOn, elementsOf, isRepeatable } from "./effects.ts";
+import { laneVariable } from "./lanes.ts";
+import { indices } from "./program.ts";
+
+/** An allocation of more vectors than this is left in memory. */
+export const MOST_REGISTERS = 64;
+
+/** The allocations that have constant indices once vectors are unrolled. */
+function registerCandidates(body: ir.Stmt, vectorBytes: number): Set<string> {
+  const candidates = new Set<string>();
+  const visit = (s: ir.Stmt, lane?: string): void => {
+    if (s.kind === "allocate") {
+      const bytes = s.shape.reduce(
+        (product, extent) => product * ir.evaluate(extent),
+        ir.BYTES[s.type],
+      );
+      if (bytes <= MOST_REGISTERS * vectorBytes) candidates.add(s.name);
+    }
+    for (const { name, indices } of elementsOf(s)) {
+      if (!candidates.has(name)) continue;
+      const varies = ir.nodesOf(...indices).some((e) =>
+        e.kind === "access" || e.kind === "var" && e.name !== lane
+      );
+      if (varies) candidates.delete(name);
+    }
+    if (s.kind === "for" && s.mode === "vectorized") {
+      lane = s.extent.kind === "const" ? s.name : undefined;
+    }
+    for (const child of ir.childrenOf(s)) visit(child, lane);
+  };
+  visit(body);
+  return candidates;
+}
+
+/** The bytes of the widest type that the loop holds in vectors. */
+function widestType(loop: ir.For, simplifier: ir.Simplifier): number {
+  const varies = dependenceOn(loop.name);
+  const widestIndex = (index: ir.Expr): number => {
+    const terms = [...simplifier.linear(index).terms.keys()];
+    return Math.max(1, ...terms.filter((t) => t.kind !== "var").map(widest));
+  };
+  const locals = ir.statementsOf(loop.body)
+    .flatMap((s) => s.kind === "allocate" ? [s.name] : []);
+  const readsLocal = ir.memoize<boolean>((e, self) =>
+    e.kind === "access" && locals.includes(e.name) ||
+    ir.operandsOf(e).some(self)
+  );
+  const widest = ir.memoize<number>((e, self) => {
+    if (!varies(e) && !readsLocal(e)) return 1;
+    const inner = ir.operandsOf(e).map(
+      e.kind === "access" ? widestIndex : self,
+    );
+    return Math.max(ir.BYTES[e.type], ...inner);
+  });
+  return ir.statementsOf(loop.body).reduce(
+    (bytes, s) =>
+      Math.max(
+        bytes,
+        ...s.kind === "store"
+          ? [
+            ir.BYTES[s.value.type],
+            widest(s.value),
+            ...s.indices.map(widestIndex),
+          ]
+          : ir.expressionsOf(s).map(widest),
+      ),
+    1,
+  );
+}
+
+/** Moves a loop over `lanes` lanes as far into `s` as it can go. */
+function distribute(s: ir.Stmt, lane: ir.Variable, lanes: number): ir.Stmt {
+  const varies = dependenceOn(lane.name);
+  const visit = (s: ir.Stmt): ir.Stmt => {
+    if (s.kind === "store" || ir.expressionsOf(s).some(varies)) {
+      return ir.loop(lane.name, 0, lanes, s, "vectorized");
+    }
+    return ir.mapStmt(s, visit);
+  };
+  return visit(s);
+}
+
+/** Gives each lane its own copy of the allocations in `body`. */
+function privatize(body: ir.Stmt, lane: ir.Expr, lanes: number): ir.Stmt {
+  const locals = new Set(
+    ir.statementsOf(body).flatMap((s) => s.kind === "allocate" ? [s.name] : []),
+  );
+  if (locals.size === 0) return body;
+  const widen = ir.rewriter((e) =>
+    e.kind === "access" && locals.has(e.name)
+      ? { ...e, indices: [...e.indices, lane] }
+      : e
+  );
+  const visit = (original: ir.Stmt): ir.Stmt => {
+    const s = ir.mapStmt(original, visit, widen);
+    if (s.kind === "allocate") {
+      return { ...s, shape: [...s.shape, ir.toExpr(lanes)] };
+    }
+    if (s.kind !== "store" || !locals.has(s.name)) return s;
+    return { ...s, indices: [...s.indices, lane] };
+  };
+  return visit(body);
+}
+
+const floorPowerOfTwo = (n: number): number => 2 ** (31 - Math.clz32(n));
+
+export function vectorize(
+  body: ir.Stmt,
+  simplifier: ir.Simplifier,
+  vectorBytes: number,
+): ir.Stmt {
+  const { simplify, range } = simplifier;
+  const candidates = registerCandidates(body, vectorBytes);
+  let count = 0;
+
+  /** A serial loop from 0; `body` gets its counter. */
+  const repeat = (extent: ir.Expr, body: (i: ir.Expr) => ir.Stmt): ir.Stmt => {
+    const most = range(extent).max;
+    if (most <= 0) return ir.NOTHING;
+    if (ir.isConstant(extent, 1)) return body(ir.toExpr(0));
+    const name = `v${count++}`;
+    const counter = simplifier.declare(name, "i32", { min: 0, max: most - 1 });
+    return ir.loop(name, 0, extent, body(counter));
+  };
+
+  /** The iterations of `loop` from `first`, as one vector. */
+  const vector = (loop: ir.For, first: ir.Operand, lanes: number): ir.Stmt => {
+    const lane = laneVariable(lanes);
+    simplifier.declare(lane.name, "i32", { min: 0, max: lanes - 1 });
+    const position = lanes === 1 ? ir.toExpr(first) : ir.add(first, lane);
+    const replace = ir.substituter(new Map([[loop.name, position]]));
+    const body = lanes === 1 ? loop.body : privatize(loop.body, lane, lanes);
+    const placed = ir.mapExpressions(body, (e) => simplify(replace(e)));
+    return lanes === 1 ? placed : distribute(placed, lane, lanes);
+  };
+
+  /** The iterations from `first` to `end`, in ever shorter vectors. */
+  const remainder = (loop: ir.For, first: number, end: number): ir.Stmt[] => {
+    if (first === end) return [];
+    const lanes = floorPowerOfTwo(end - first);
+    return [vector(loop, first, lanes), ...remainder(loop, first + lanes, end)];
+  };
+
+  const cutConstant = (loop: ir.For, extent: number, lanes: number) => {
+    const whole = Math.floor(extent / lanes);
+    const rest = extent % lanes;
+    const usesRegisters = ir.statementsOf(loop.body).flatMap(elementsOf)
+      .some(({ name, indices }) =>
+        candidates.has(name) && indices.some(dependenceOn(loop.name))
+      );
+    if (usesRegisters && whole <= MOST_REGISTERS) {
+      return [
+        ...indices(whole).map((i) => vector(loop, i * lanes, lanes)),
+        ...remainder(loop, whole * lanes, extent),
+      ];
+    }
+    const at = (i: ir.Expr) => ir.mul(i, lanes);
+    const main = () =>
+      repeat(ir.toExpr(whole), (i) => vector(loop, at(i), lanes));
+    if (rest === 0 || !isRepeatable(loop.body)) {
+      return [main(), ...remainder(loop, whole * lanes, extent)];
+    }
+    // The last vector moves back to end with the loop, and repeats some lanes.
+    return [main(), vector(loop, extent - lanes, lanes)];
+  };
+
+  const cutDynamic = (loop: ir.For, lanes: number): ir.Stmt[] => {
+    const extent = simplify(ir.max(loop.extent, 0));
+    const whole = simplify(ir.div(extent, lanes));
+    const done = ir.mul(whole, lanes);
+    return [
+      repeat(whole, (i) => vector(loop, ir.mul(i, lanes), lanes)),
+      repeat(
+        simplify(ir.mod(extent, lanes)),
+        (i) => vector(loop, ir.add(done, i), 1),
+      ),
+    ];
+  };
+
+  const visit = (s: ir.Stmt): ir.Stmt => {
+    if (s.kind !== "for" || s.mode !== "vectorized") {
+      return ir.mapStmt(s, visit);
+    }
+    const most = range(s.extent).max;
+    const lanes = Math.min(
+      vectorBytes / widestType(s, simplifier),
+      floorPowerOfTwo(most),
+    );
+    return ir.block(
+      s.extent.kind === "const"
+        ? cutConstant(s, most, lanes)
+        : cutDynamic(s, lanes),
+    );
+  };
+  return visit(body);
+}

@@ -1,0 +1,32 @@
+import { fail } from "node:assert";
+import { compileKernels } from "../../lib/codegen/mod.ts";
+import * as ir from "../../lib/ir/mod.ts";
+import { testBackends } from "../support/backends.ts";
+import { firstDifference, fuzzSeeds } from "../support/random_ir.ts";
+import { randomKernel } from "./random_kernel.ts";
+
+testBackends(
+  "random kernels give the interpreter's values",
+  async (backend) => {
+    const cases = fuzzSeeds(backend === "c" ? 150 : 600).map(randomKernel);
+    const kernels = cases.map(({ kernel }) => kernel);
+    const compiled = await compileKernels(kernels, { backend, threads: 2 });
+    const failures = cases.flatMap(({ kernel, arrays, scalars }, i) => {
+      using executable = compiled[i];
+      const expected = arrays.map((array) => array.slice());
+      ir.interpret(kernel)(expected, scalars);
+      executable.run(arrays, scalars);
+      const [got, want] = [arrays.at(-1)!, expected.at(-1)!];
+      const at = firstDifference(got, want);
+      if (at < 0) return [];
+      return [
+        `out[${at}] is ${got[at]}, expected ${want[at]} in ${
+          ir.formatKernel(kernel)
+        }`,
+      ];
+    });
+    const [shortest] = failures.sort((a, b) => a.length - b.length);
+    if (shortest) fail(`${failures.length} differ, such as: ${shortest}`);
+  },
+  ["c", "wasm"],
+);
