@@ -1,0 +1,258 @@
+/** Splits delimited text into fields without making a string for each. */
+import { type ByteStream, concatBytes } from "./byte_stream.ts";
+import { badSyntax } from "./errors.ts";
+import { parseNumber } from "./number_text.ts";
+import { decodeText } from "./text.ts";
+
+/** What stands between fields; `" "` is any run of spaces and tabs. */
+export type Separator = "\t" | ";" | "|" | "," | " ";
+
+/** The longest line, quoted line breaks included. */
+export const MAX_LINE_BYTES: number = 64 * 2 ** 20;
+
+const [TAB, LF, CR, SPACE, QUOTE] = [9, 10, 13, 32, 34];
+const [MINUS, POINT, ZERO] = [45, 46, 48];
+
+/** The text of a field's bytes, without padding. */
+export function decodeField(
+  bytes: Uint8Array,
+  start: number,
+  end: number,
+): string {
+  let text = "";
+  // Short ASCII is most fields, and a TextDecoder call costs far more.
+  for (let i = start; i < end; i++) {
+    if (bytes[i] > 127 || end - start > 12) {
+      return decodeText(bytes.subarray(start, end)).trim();
+    }
+    text += String.fromCharCode(bytes[i]);
+  }
+  return text;
+}
+
+/** One line's fields, unquoted and unpadded. Valid until the next line. */
+export class Fields {
+  bytes: Uint8Array = new Uint8Array();
+  starts: Int32Array = new Int32Array(64);
+  ends: Int32Array = new Int32Array(64);
+  count = 0;
+  /** Where the line starts in the file, from 1. */
+  line = 0;
+  /** Whether the first field was in quotes, so that it cannot be a comment. */
+  startsQuoted = false;
+
+  /** Fields past the end of the line are empty. */
+  isEmpty(field: number): boolean {
+    return field >= this.count || this.starts[field] === this.ends[field];
+  }
+
+  isBlank(): boolean {
+    for (let i = 0; i < this.count; i++) if (!this.isEmpty(i)) return false;
+    return true;
+  }
+
+  /** Whether the line starts with an unquoted `#` or `%`. */
+  isComment(): boolean {
+    if (this.isEmpty(0) || this.startsQuoted) return false;
+    const first = this.bytes[this.starts[0]];
+    return first === 35 || first === 37;
+  }
+
+  text(field: number): string {
+    if (field >= this.count) return "";
+    return decodeField(this.bytes, this.starts[field], this.ends[field]);
+  }
+
+  texts(): string[] {
+    return Array.from({ length: this.count }, (_, i) => this.text(i));
+  }
+
+  /** As `parseNumber`; NaN if the field is not a number. */
+  number(field: number): number {
+    if (this.isEmpty(field)) return NaN;
+    const { bytes } = this;
+    const end = this.ends[field];
+    const negative = bytes[this.starts[field]] === MINUS;
+    const start = this.starts[field] + (negative ? 1 : 0);
+    // Up to 15 digits are exact, and one division then rounds correctly.
+    let plain = end - start <= 15;
+    let digits = 0;
+    let scale = 0;
+    for (let i = start; plain && i < end; i++) {
+      const digit = bytes[i] - ZERO;
+      if (digit >= 0 && digit <= 9) {
+        digits = digits * 10 + digit;
+        scale *= 10;
+      } else if (bytes[i] === POINT && scale === 0 && i > start) scale = 1;
+      else plain = false;
+    }
+    if (!plain || start === end) return parseNumber(this.text(field));
+    const value = scale > 1 ? digits / scale : digits;
+    return negative ? -value : value;
+  }
+
+  grow(): void {
+    const { starts, ends } = this;
+    (this.starts = new Int32Array(2 * starts.length)).set(starts);
+    (this.ends = new Int32Array(2 * ends.length)).set(ends);
+  }
+}
+
+/** Gets every line, blank ones included. Returning `true` stops the scan. */
+export type LineVisitor = (fields: Fields) => boolean | void;
+
+const [ORDINARY, PADDING, BOUNDARY] = [0, 1, 2];
+
+/** RFC 4180 with any separator and line end, and padding around fields. */
+export class Scanner {
+  readonly #fields = new Fields();
+  readonly #kinds = new Uint8Array(256);
+  #line = 1;
+  #afterCr = false;
+  stopped = false;
+
+  constructor(
+    readonly source: string,
+    readonly separator: Separator,
+    readonly visit: LineVisitor,
+  ) {
+    const kinds = this.#kinds;
+    kinds[SPACE] = kinds[TAB] = PADDING;
+    kinds[LF] = kinds[CR] = BOUNDARY;
+    if (separator !== " ") kinds[separator.charCodeAt(0)] = BOUNDARY;
+  }
+
+  /** The number of the first line not yet visited. */
+  get line(): number {
+    return this.#line;
+  }
+
+  /** Visits the whole lines of `bytes` and returns how many bytes they take. */
+  scan(bytes: Uint8Array): number {
+    // Every inner loop ends at a line break, so none needs a bounds check.
+    let limit = bytes.length;
+    while (limit > 0 && bytes[limit - 1] !== LF && bytes[limit - 1] !== CR) {
+      limit--;
+    }
+    let at = this.#afterCr && bytes[0] === LF ? 1 : 0;
+    while (at < limit && !this.stopped) {
+      const end = this.#split(bytes, at, limit);
+      if (end < 0) break;
+      at = bytes[end] === CR && bytes[end + 1] === LF ? end + 2 : end + 1;
+      this.stopped = this.visit(this.#fields) === true;
+    }
+    if (at > 0) this.#afterCr = bytes[at - 1] === CR;
+    return at;
+  }
+
+  /** Returns where the line ends, or −1 if a quote is still open at `limit`. */
+  #split(bytes: Uint8Array, from: number, limit: number): number {
+    const fields = this.#fields;
+    const kinds = this.#kinds;
+    const spaced = this.separator === " ";
+    const fieldEnd = spaced ? PADDING : BOUNDARY;
+    let count = 0;
+    let breaks = 0;
+    let escaped = false;
+    let i = from;
+    fields.startsQuoted = false;
+    while (true) {
+      while (kinds[bytes[i]] === PADDING) i++;
+      if (spaced && kinds[bytes[i]] === BOUNDARY) break;
+      let start = i;
+      let end: number;
+      if (bytes[i] === QUOTE) {
+        for (start = ++i; bytes[i] !== QUOTE || bytes[i + 1] === QUOTE; i++) {
+          if (i >= limit) return -1;
+          if (bytes[i] === LF) breaks++;
+          else if (bytes[i] === QUOTE) [escaped, i] = [true, i + 1];
+        }
+        if (i >= limit) return -1;
+        end = i++;
+        if (!spaced) { while (kinds[bytes[i]] === PADDING) i++; }
+        if (kinds[bytes[i]] === ORDINARY) {
+          // Text after the closing quote: the quotes were part of the field.
+          if (breaks > 0) throw this.openQuote();
+          while (kinds[bytes[i]] < fieldEnd) i++;
+          [start, end] = [start - 1, i];
+        } else if (count === 0) fields.startsQuoted = true;
+        while (start < end && kinds[bytes[start]] === PADDING) start++;
+      } else {
+        while (kinds[bytes[i]] < fieldEnd) i++;
+        end = i;
+      }
+      while (end > start && kinds[bytes[end - 1]] === PADDING) end--;
+      if (count === fields.starts.length) fields.grow();
+      fields.starts[count] = start;
+      fields.ends[count++] = end;
+      if (bytes[i] === LF || bytes[i] === CR) break;
+      i++;
+    }
+    fields.bytes = bytes;
+    fields.count = count;
+    fields.line = this.#line;
+    this.#line += 1 + breaks;
+    if (escaped) undoubleQuotes(fields, from, i);
+    return i;
+  }
+
+  /** The error for a quoted field that does not end. */
+  openQuote(): SyntaxError {
+    return badSyntax(
+      `${this.source}, line ${this.#line}: a quote is opened and not closed`,
+    );
+  }
+}
+
+/** Moves the line to a copy in which each `""` of a quoted field is `"`. */
+function undoubleQuotes(fields: Fields, from: number, to: number): void {
+  const { bytes, starts, ends } = fields;
+  const copy = fields.bytes = new Uint8Array(to - from);
+  for (let field = 0, length = 0; field < fields.count; field++) {
+    let before = starts[field] - 1;
+    while (bytes[before] === SPACE) before--;
+    const quoted = before >= from && bytes[before] === QUOTE;
+    const start = length;
+    for (let i = starts[field]; i < ends[field]; i++) {
+      copy[length++] = bytes[i];
+      if (quoted && bytes[i] === QUOTE) i++;
+    }
+    [starts[field], ends[field]] = [start, length];
+  }
+}
+
+/** Visits every line of a UTF-8 stream, in memory bounded by the longest. */
+export async function scanLines(
+  stream: ByteStream,
+  separator: Separator,
+  visit: LineVisitor,
+): Promise<void> {
+  const scanner = new Scanner(stream.name, separator, visit);
+  let parts: Uint8Array[] = [];
+  let held = 0;
+  // An unfinished line is tried again once it has doubled, which keeps the
+  // total work linear.
+  let retryAt = 0;
+  for await (const chunk of stream) {
+    parts.push(chunk);
+    held += chunk.length;
+    if (held < retryAt) continue;
+    const bytes = concatBytes(parts);
+    const rest = bytes.subarray(scanner.scan(bytes));
+    if (scanner.stopped) return;
+    if (rest.length > MAX_LINE_BYTES) {
+      throw badSyntax(
+        `${stream.name}, line ${scanner.line}: the line is longer than the ` +
+          `limit of ${MAX_LINE_BYTES / 2 ** 20} MiB, or a quote is not closed`,
+      );
+    }
+    [parts, held, retryAt] = [[rest], rest.length, 2 * rest.length];
+  }
+  if (held === 0) return;
+  const bytes = concatBytes(parts);
+  const ended = bytes[held - 1] === LF || bytes[held - 1] === CR;
+  const last = ended ? bytes : concatBytes([bytes, Uint8Array.of(LF)]);
+  if (scanner.scan(last) < last.length && !scanner.stopped) {
+    throw scanner.openQuote();
+  }
+}

@@ -1,0 +1,165 @@
+/** Tables that fit in memory, read as people and spreadsheets save them. */
+import { asUtf8, openFile } from "./byte_stream.ts";
+import { scanLines } from "./delimited.ts";
+import { badSyntax, badValue, quote } from "./errors.ts";
+import { isNumberText, mayGroupThousands, parseNumber } from "./number_text.ts";
+import type { JobOptions } from "./progress.ts";
+import {
+  filledWidth,
+  mode,
+  sampleTable,
+  type TableLine,
+} from "./table_sample.ts";
+import type { Tensor } from "./tensor.ts";
+
+/** The most cells in a table. */
+export const MAX_CELLS = 50_000_000;
+
+/** A table with at least one column of numbers. */
+export interface Table {
+  /** The column names as written, if a line gives them. */
+  readonly header?: readonly string[];
+  /** All of one width, without titles, comments, blank lines or margins. */
+  readonly rows: readonly TableLine[];
+  /** A cell as a finite number, or an error that names its place. */
+  number(row: TableLine, column: number): number;
+}
+
+/** pandas writes `,a,b` above rows that start with their index. */
+function isIndexHeader(cells: readonly string[], next?: TableLine): boolean {
+  return cells.length > 1 && cells[0] === "" && next?.cells[0] === "0";
+}
+
+/** The index of the first line of data; titles and the header come before. */
+function findData(lines: readonly TableLine[]): number {
+  const sample = lines.slice(0, 200);
+  const width = mode(sample.map(({ cells }) => filledWidth(cells)));
+  const last = sample.findLast(({ cells }) => filledWidth(cells) === width);
+  const numeric = last?.cells.map(isNumberText) ?? [];
+  const first = lines.findIndex(({ cells }, i) => {
+    if (isIndexHeader(cells, lines[i + 1])) return false;
+    const isTitle = filledWidth(cells) !== width &&
+      !isNumberText(cells.find((cell) => cell !== "") ?? "");
+    return !isTitle &&
+      cells.some((cell, c) => numeric[c] && isNumberText(cell));
+  });
+  return first >= 0 ? first : Math.min(1, lines.length);
+}
+
+function numberReader(
+  path: string,
+  rows: readonly TableLine[],
+): Table["number"] {
+  const some = (test: (cell: string) => boolean): boolean =>
+    rows.some(({ cells }) => cells.some(test));
+  let decimalComma: boolean | undefined;
+  const hasDecimalComma = (): boolean =>
+    decimalComma ??= some((cell) =>
+      /,\d+$/.test(cell) && !/,.*,/.test(cell) && isNumberText(cell) &&
+      !mayGroupThousands(cell, ",")
+    );
+  return ({ line, cells }, column) => {
+    const text = cells[column] ?? "";
+    const value = parseNumber(text);
+    const place = (): string => `${path}, line ${line}, column ${column + 1}`;
+    if (!Number.isFinite(value)) {
+      const found = text === "" ? "the cell is empty" : `found ${quote(text)}`;
+      throw badSyntax(`${place()}: ${found}, expected a finite number`);
+    }
+    const unclear = mayGroupThousands(text, ",")
+      ? !hasDecimalComma()
+      : mayGroupThousands(text, ".") && hasDecimalComma();
+    if (unclear) {
+      throw badSyntax(
+        `${place()}: ${quote(text)} could be ${value} or ` +
+          `${Math.round(value * 1000)}; write numbers with decimal points ` +
+          "and without thousands separators",
+      );
+    }
+    return value;
+  };
+}
+
+/** Reads delimited text, finding its separator, encoding and header. */
+export async function readTable(
+  path: string,
+  options: JobOptions = {},
+): Promise<Table> {
+  await using file = openFile(path, options);
+  const stream = await asUtf8(file);
+  const { separator, lines: [start] } = await sampleTable(stream);
+  const lines: TableLine[] = [];
+  let cellCount = 0;
+  await scanLines(stream, separator, (fields) => {
+    if (fields.line < start?.line || fields.isBlank()) return;
+    // A spreadsheet's #N/A or #DIV/0! is a broken value, not a comment.
+    if (fields.isComment() && !/^#[A-Z/0]+[!?A]$/.test(fields.text(0))) return;
+    if ((cellCount += fields.count) > MAX_CELLS) {
+      throw badValue(`${path} has more than the limit of ${MAX_CELLS} cells`);
+    }
+    lines.push({ line: fields.line, cells: fields.texts() });
+  });
+
+  const first = findData(lines);
+  const data = lines.slice(first);
+  const width = mode(data.map(({ cells }) => filledWidth(cells)));
+  const above = lines[first - 1]?.cells;
+  const named = above && (data.length === 0 || filledWidth(above) >= width);
+  const full = named && separator !== " " ? filledWidth(above) : width;
+  let margin = named && isIndexHeader(above, data[0]) ? 1 : 0;
+  const body = lines.slice(named ? first - 1 : first);
+  while (margin < full && body.every(({ cells }) => !cells[margin])) margin++;
+
+  const rows = data.map(({ line, cells }) => {
+    if (cells.length < width || filledWidth(cells) > full) {
+      throw badSyntax(
+        `${path}, line ${line}: found ${filledWidth(cells)} cells, ` +
+          `expected ${full}`,
+      );
+    }
+    const fits = margin === 0 && cells.length === full;
+    const cell = (_: unknown, i: number): string => cells[margin + i] ?? "";
+    const length = full - margin;
+    return { line, cells: fits ? cells : Array.from({ length }, cell) };
+  });
+  const header = named && filledWidth(above) === full
+    ? above.slice(margin, full)
+    : undefined;
+  return { header, rows, number: numberReader(path, rows) };
+}
+
+/** A table of numbers only. */
+export interface NumberTable {
+  /** The column names as written, if a line gives them. */
+  readonly header?: readonly string[];
+  /** Of shape `[rows, columns]`. */
+  readonly values: Tensor<"f64">;
+  /** The line of the file that each row came from. */
+  readonly lines: readonly number[];
+}
+
+/** Reads a table in which every cell is a finite number. */
+export async function readNumberTable(
+  path: string,
+  options: JobOptions = {},
+): Promise<NumberTable> {
+  const { header, rows, number } = await readTable(path, options);
+  if (rows.length === 0) throw badSyntax(`${path} holds no rows of numbers`);
+  const [{ line, cells }] = rows;
+  const width = cells.length;
+  const counts = (from: number): boolean =>
+    cells.every((cell, i) => cell === String(from + i));
+  if (!header && rows.length > 1 && width > 3 && (counts(0) || counts(1))) {
+    throw badSyntax(
+      `${path}, line ${line}: this line could be data or the numbers of the ` +
+        "columns; delete it, or put a line of column names above it",
+    );
+  }
+  const data = new Float64Array(rows.length * width);
+  rows.forEach((row, r) => {
+    for (let c = 0; c < width; c++) data[r * width + c] = number(row, c);
+  });
+  const shape = [rows.length, width];
+  const lines = rows.map((row) => row.line);
+  return { header, values: { dtype: "f64", shape, data }, lines };
+}
