@@ -28,6 +28,25 @@ export class EdgeBuffer {
     this.#targets = grown(this.#targets);
   }
 
+  /** Gives neuron `i` the index `indexOf[i]`. */
+  renumber(indexOf: Uint32Array): void {
+    for (const ends of [this.#sources, this.#targets]) {
+      for (let i = 0; i < this.#count; i++) ends[i] = indexOf[ends[i]];
+    }
+  }
+
+  /** Turns every connection round. */
+  reverse(): void {
+    [this.#sources, this.#targets] = [this.#targets, this.#sources];
+  }
+
+  /** Adds the reverse of every connection. */
+  mirror(): void {
+    for (let i = this.#count - 1; i >= 0; i--) {
+      this.add(this.#targets[i], this.#sources[i]);
+    }
+  }
+
   /** Sorts each row and drops repeats. */
   toNetwork(neurons: number, names?: readonly string[]): Network {
     const count = this.#count;

@@ -1,0 +1,163 @@
+/** Decides whether a table is a matrix, and where its labels are. */
+import { badSyntax } from "../../core/errors.ts";
+import { isMissing, isNumberText } from "../../core/number_text.ts";
+import { filledWidth, type TableLine } from "../../core/table_sample.ts";
+import { spell } from "./options.ts";
+import type { OpenTable } from "./table.ts";
+
+/** Where the parts of a matrix are. */
+export interface MatrixLayout {
+  /** Lines before this one are titles or the header. */
+  readonly firstLine: number;
+  /** The first column of values, from 0. */
+  readonly firstColumn: number;
+  /** The number of columns of values. */
+  readonly columns: number;
+  readonly columnNames?: readonly string[];
+  /** Whether the column before the values names each row. */
+  readonly rowNames: boolean;
+}
+
+const isName = (cell: string): boolean => cell !== "" && !isNumberText(cell);
+const isValue = (cell: string): boolean =>
+  isMissing(cell) || isNumberText(cell);
+
+/** Whether most of `rows` hold only values from `column` on. */
+function holdValues(rows: readonly TableLine[], column: number): boolean {
+  const clean = rows.filter(({ cells }) => cells.slice(column).every(isValue));
+  return 2 * clean.length >= rows.length;
+}
+
+/** The lines from the first that can belong to a matrix. */
+function skipTitles({ sample }: OpenTable): readonly TableLine[] {
+  const { lines, width, separator } = sample;
+  const at = lines.findIndex(({ cells }) => {
+    if (!cells.some(isName)) return true;
+    if (separator === " ") return [width, width - 1].includes(cells.length);
+    return cells.length >= width - 1 &&
+      (filledWidth(cells) >= width - 1 || filledWidth(cells) > 2);
+  });
+  return lines.slice(Math.max(0, at));
+}
+
+function ambiguous({ stream }: OpenTable, why: string): SyntaxError {
+  return badSyntax(
+    `${stream.name} could be an edge list or a matrix, since ${why}; set ` +
+      `${spell("format")} to edges or matrix`,
+  );
+}
+
+/** A matrix with names along the top and down the side. */
+function labelled(
+  table: OpenTable,
+  [top, ...rows]: readonly TableLine[],
+  margin: number,
+): MatrixLayout | undefined {
+  const { sample: { width }, options } = table;
+  if (rows.length === 0 || options.header === false) return undefined;
+  if (!holdValues(rows, margin + 1)) return undefined;
+  // R leaves the corner cell out.
+  const cornerless = top.cells.length === width - 1 && top.cells[margin] !== "";
+  const corner = cornerless ? "" : top.cells[margin];
+  const columnNames = top.cells.slice(
+    cornerless ? margin : margin + 1,
+    filledWidth(top.cells),
+  );
+  const labels = rows.map(({ cells }) => cells[margin] ?? "");
+  if (columnNames.length === 0 || columnNames.includes("")) {
+    if (!(corner === "" && labels.some(isName))) return undefined;
+  }
+  const known = new Set(columnNames);
+  const shared = labels.filter((label) => known.has(label)).length;
+  const distinct = new Set(labels).size === labels.length &&
+    known.size === columnNames.length;
+  const layout = {
+    firstLine: top.line + 1,
+    firstColumn: margin + 1,
+    columns: columnNames.length,
+    columnNames,
+    rowNames: true,
+  };
+  if (corner === "" && labels.every((label) => label !== "")) {
+    const numbersRows = labels.every((label, i) => label === String(i));
+    if (
+      numbersRows && shared < labels.length && columnNames.length <= 4 &&
+      options.format === undefined
+    ) throw ambiguous(table, "its first column numbers the rows");
+    if (distinct || labels.some(isName) || columnNames.length > 4) {
+      return layout;
+    }
+  }
+  if (!isName(corner)) return undefined;
+  // Under a corner label, rows and columns must be seen to name the same things.
+  if (2 * shared > labels.length && columnNames.length > 1) return layout;
+  const named = labels.every(isName) && columnNames.every(isName);
+  return named && (columnNames.length > 1 || options.format === "matrix")
+    ? layout
+    : undefined;
+}
+
+/** Whether a table of bare numbers is a matrix and not an edge list. */
+function looksLikeMatrix(
+  table: OpenTable,
+  rows: readonly TableLine[],
+  margin: number,
+  columns: number,
+): boolean {
+  const grid = rows.map(({ cells }) => cells.slice(margin, margin + columns));
+  const ends = grid.flatMap((cells) => cells.slice(0, 2));
+  const isId = (cell: string): boolean =>
+    /^\d+(?:[.,]0*(?:e\+0+)?)?$/.test(cell);
+  const square = table.sample.complete && rows.length === columns;
+  const binary = grid.flat().every((cell) => /^[01]?$/.test(cell));
+  if (columns > 4 || (columns === 4 && binary)) return true;
+  if (!square) return false;
+  if (!ends.every(isId)) return true;
+  const hasZero = (cells: string[], i: number): boolean =>
+    Number(cells[i]) === 0;
+  if (
+    binary || columns === 4 || grid.every(hasZero) ||
+    grid.some((cells) => hasZero(cells, 2))
+  ) throw ambiguous(table, `it is ${columns} rows of ${columns} numbers`);
+  return false;
+}
+
+/** The layout, or `undefined` if the table is an edge list. */
+export function findMatrixLayout(table: OpenTable): MatrixLayout | undefined {
+  const { sample, options } = table;
+  const forced = options.format === "matrix";
+  if (!forced && (options.source ?? options.target) !== undefined) return;
+  const lines = skipTitles(table);
+  const [top, ...rest] = lines;
+  if (top === undefined) return undefined;
+  let margin = 0;
+  const isEmpty = ({ cells }: TableLine): boolean => !cells[margin];
+  while (margin < sample.width && lines.every(isEmpty)) margin++;
+  const withLabels = labelled(table, lines, margin);
+  if (withLabels) return withLabels;
+
+  const cells = top.cells.slice(margin, filledWidth(top.cells));
+  const countsColumns = cells.length > 1 && (cells.length > 4 || forced ||
+    rest.length === cells.length && cells.length > 3) &&
+    !(sample.complete && lines.length === cells.length) &&
+    cells.every((cell, i) => cell === String(i));
+  const hasHeader = options.header ?? (cells.every(isName) || countsColumns);
+  const rows = hasHeader ? rest : lines;
+  if (!forced && (rows.length === 0 || !holdValues(rows, margin))) return;
+  // Bare values keep their empty cells, unless a whole column is a margin.
+  const padded = lines.every((line) => line.cells.at(-1) === "") &&
+    rows.length !== sample.width;
+  const bareMargin = rows.length === sample.width ? 0 : margin;
+  const columns = hasHeader
+    ? cells.length
+    : sample.width - bareMargin - (padded ? 1 : 0);
+  const firstColumn = hasHeader ? margin : bareMargin;
+  if (!forced && !looksLikeMatrix(table, rows, firstColumn, columns)) return;
+  return {
+    firstLine: top.line + (hasHeader ? 1 : 0),
+    firstColumn,
+    columns,
+    columnNames: hasHeader ? cells : undefined,
+    rowNames: false,
+  };
+}

@@ -1,0 +1,209 @@
+/** Finds the header, the first row and the columns of an edge list. */
+import { badSyntax, badValue, quote } from "../../core/errors.ts";
+import { isMissing, isNumberText } from "../../core/number_text.ts";
+import { filledWidth, mode, type TableLine } from "../../core/table_sample.ts";
+import { chooseColumn, findColumn, findEnds, findWeight } from "./columns.ts";
+import { spell } from "./options.ts";
+import { listed } from "./reading.ts";
+import type { OpenTable } from "./table.ts";
+
+/** Titles and export details take no more lines than this. */
+const MAX_TITLE_LINES = 30;
+
+/** Where the parts of an edge list are. Columns count from 0. */
+export interface EdgeLayout {
+  /** Empty when there is none. */
+  readonly header: readonly string[];
+  /** Lines before this one are titles or the header. */
+  readonly firstLine: number;
+  readonly titleLines: number;
+  /** The fewest and the most cells in a row. */
+  readonly widths: readonly [number, number];
+  readonly source: number;
+  readonly target: number;
+  /** −1 when there is none. */
+  readonly weight: number;
+}
+
+/** `# FromNodeId ToNodeId`, as SNAP and `numpy.savetxt` write a header. */
+function commentedHeader({ sample }: OpenTable): TableLine | undefined {
+  const comment = sample.comments.at(-1);
+  if (comment === undefined) return undefined;
+  const [first, ...rest] = comment.cells;
+  const name = first.replace(/^[#%]+\s*/, "");
+  const cells = name === "" && sample.separator === " "
+    ? rest
+    : [name, ...rest];
+  return cells.length === sample.width && findEnds(cells)
+    ? { line: comment.line, cells }
+    : undefined;
+}
+
+/** The line that names the source and target columns, if one does. */
+export function findHeader(table: OpenTable): TableLine | undefined {
+  const { sample: { lines, width }, options, place } = table;
+  if (options.header === false) return undefined;
+  const chosen = [options.source, options.target]
+    .filter((choice) => typeof choice === "string" && !/^\d+$/.test(choice));
+  const at = lines.slice(0, MAX_TITLE_LINES).findIndex(({ cells }, i) => {
+    // "Synapses from A to B" above a table split at spaces is a title.
+    if (cells.length < width - 1 || filledWidth(cells) > width) return false;
+    return chosen.length > 0
+      ? chosen.every((choice) => findColumn(cells, choice!) >= 0)
+      : findEnds(cells, lines[i + 1]?.cells) !== undefined;
+  });
+  if (at < 0) return commentedHeader(table);
+  const below = new Set(lines.slice(at + 1).flatMap(({ cells }) => cells));
+  const data = lines.slice(0, at).find(({ cells }) =>
+    cells.length === width &&
+    cells.slice(0, 2).every((cell) => cell !== "" && below.has(cell))
+  );
+  if (data) {
+    throw badSyntax(
+      `${place(lines[at])}: this looks like the header, but ${table.unit} ` +
+        `${data.line} above it looks like data; move it to the top, or set ` +
+        `${spell("header")} to no`,
+    );
+  }
+  return lines[at];
+}
+
+function isNumericColumn(rows: readonly TableLine[], column: number): boolean {
+  const cells = rows.map((row) => row.cells[column] ?? "")
+    .filter((cell) => !isMissing(cell));
+  return 2 * cells.filter(isNumberText).length > cells.length;
+}
+
+/** Prose or a lone number cannot be a mistyped edge, so it may be skipped. */
+function isTitle({ cells }: TableLine, rest: readonly TableLine[]): boolean {
+  const numericIds = isNumericColumn(rest, 0) && isNumericColumn(rest, 1);
+  if (numericIds) return !isNumberText(cells[0]);
+  return filledWidth(cells) === 1 &&
+    /\p{L}.*\s.*\s|\p{L}{3}\s+\p{L}{3}/u.test(cells[0]);
+}
+
+/** A header of unknown words shows as text above a column of numbers. */
+function guessHeader(table: OpenTable): { at: number; isHeader: boolean } {
+  const { sample: { lines, width }, options } = table;
+  const fits = ({ cells }: TableLine): boolean =>
+    cells.length === width && filledWidth(cells) > 1;
+  const at = Math.max(0, lines.slice(0, MAX_TITLE_LINES).findIndex(fits));
+  const rest = lines.slice(at + 1);
+  const isHeader = options.header ??
+    lines[at]?.cells.some((cell, column) =>
+      !isMissing(cell) && !isNumberText(cell) &&
+      isNumericColumn(rest, column) &&
+      // Among ids, a name is a neuron if the list has other such names.
+      (column > 1 ||
+        rest.every(({ cells }) =>
+            cells.slice(0, 2).every((id) => id === "" || isNumberText(id))
+          ) && !lines[at].cells.slice(0, 2).some(isNumberText))
+    ) ?? false;
+  const titled = isHeader ||
+    lines.slice(0, at).every((line) => isTitle(line, rest));
+  return { at: titled ? at : 0, isHeader };
+}
+
+function onlyColumn(
+  { stream }: OpenTable,
+  header: readonly string[],
+  option: "source" | "target",
+  columns: readonly number[],
+): number {
+  if (columns.length === 1) return columns[0];
+  throw badValue(
+    `${stream.name}: the ${option} could be any of ` +
+      `${listed(columns.map((c) => header[c]))}; choose with ${spell(option)}`,
+  );
+}
+
+/** With no known names, the ends are the first two columns that hold ids. */
+function leadingColumns(
+  table: OpenTable,
+  header: readonly string[],
+  rows: readonly TableLine[],
+  width: number,
+): number {
+  let first = 0;
+  const isMargin = (column: number): boolean =>
+    header.length > 0
+      ? header[column] === ""
+      : rows.every(({ cells }) => !cells[column]);
+  while (first < width - 2 && isMargin(first)) first++;
+  const numbersRows = header.length > 0 && width - first > 2 &&
+    rows.length > 1 && !isNumericColumn(rows, first + 1) &&
+    rows.every(({ cells }, i) => +cells[first] === +rows[0].cells[first] + i);
+  if (numbersRows && table.options.source === undefined) {
+    throw badValue(
+      `${table.stream.name}: column ${quote(header[first])} seems to number ` +
+        `the rows; choose with ${spell("source")} and ${spell("target")} ` +
+        `among ${listed(header)}`,
+    );
+  }
+  return first;
+}
+
+/** Lays out an edge list below `named`, or below a header guessed here. */
+export function findEdgeLayout(
+  table: OpenTable,
+  named: TableLine | undefined,
+): EdgeLayout {
+  const { sample: { lines }, stream: { name }, options } = table;
+  const guess = named ? undefined : guessHeader(table);
+  const top = named ?? lines[guess!.at] ?? { line: 1, cells: [] };
+  const hasHeader = named !== undefined || guess!.isHeader;
+  const firstLine = top.line + (hasHeader ? 1 : 0);
+  const rows = lines.filter(({ line }) => line >= firstLine);
+  const usual = mode(rows.map(({ cells }) => cells.length).reverse());
+
+  let header = hasHeader ? top.cells.slice(0, filledWidth(top.cells)) : [];
+  // R's write.table gives the column of row names no heading.
+  const rowNames = hasHeader && rows.length > 1 &&
+    rows.every(({ cells }, i) =>
+      filledWidth(cells) === top.cells.length + 1 && cells[0] === `${i + 1}`
+    );
+  if (rowNames) header = ["", ...header];
+  const width = Math.max(2, hasHeader ? header.length : usual);
+
+  const ends = findEnds(header, rows[0]?.cells);
+  const first = ends ? 0 : leadingColumns(table, header, rows, width);
+  const [source, target] = (["source", "target"] as const).map((end, i) => {
+    const choice = options[end];
+    if (choice !== undefined) {
+      return chooseColumn(name, header, width, end, choice);
+    }
+    return ends ? onlyColumn(table, header, end, ends[`${end}s`]) : first + i;
+  });
+  if (source === target) {
+    throw badValue(
+      `${name}: column ${source + 1} is both the source and the target; ` +
+        `set ${spell("source")} and ${spell("target")}`,
+    );
+  }
+
+  let weight = findWeight(header);
+  if (options.weight !== undefined) {
+    weight = chooseColumn(name, header, width, "weight", options.weight);
+  } else if (!hasHeader && isNumericColumn(rows, first + 2)) weight = first + 2;
+  if (weight === source || weight === target) weight = -1;
+  if (weight < 0 && options.minWeight !== undefined) {
+    throw badValue(
+      `${name} has no evident column of weights for a minimum; choose with ` +
+        `${spell("weight")}${hasHeader ? ` among ${listed(header)}` : ""}`,
+    );
+  }
+
+  // NetworkX appends a dictionary, which splits into any number of fields.
+  const dictionaries = !hasHeader && rows[0]?.cells[2]?.startsWith("{");
+  const filled = mode(rows.map(({ cells }) => filledWidth(cells)).reverse());
+  const fewest = Math.max(Math.min(filled, width), source + 1, target + 1);
+  return {
+    header,
+    firstLine,
+    titleLines: lines.filter(({ line }) => line < top.line).length,
+    widths: dictionaries ? [2, Infinity] : [fewest, width],
+    source,
+    target,
+    weight,
+  };
+}

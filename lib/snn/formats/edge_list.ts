@@ -1,0 +1,183 @@
+/** Streams an edge list: a row for each connection. */
+import { type Fields, scanLines } from "../../core/delimited.ts";
+import { badSyntax, badValue, quote } from "../../core/errors.ts";
+import { EdgeBuffer } from "../edge_buffer.ts";
+import { chooseColumn } from "./columns.ts";
+import type { EdgeLayout } from "./edge_layout.ts";
+import { NameTable } from "./name_table.ts";
+import { spell } from "./options.ts";
+import { counted, listed, type Reading } from "./reading.ts";
+import type { OpenTable } from "./table.ts";
+
+/** How a spreadsheet prints an id after rounding it to 15 digits or fewer. */
+const ROUNDED_ID = /^\d[.,]\d{1,14}E\+(?:1[1-9]|[2-9]\d)$/i;
+const SPREADSHEET_ERROR = /^#(?:N\/A|REF!|NAME\?|VALUE!|DIV\/0!|NUM!|NULL!)$/;
+
+/** Keeps the rows that the option `where` asks for. */
+class RowFilter {
+  readonly #tests: { column: number; wanted: Set<string>; seen: Set<string> }[];
+  kept = 0;
+  dropped = 0;
+
+  constructor(
+    readonly table: OpenTable,
+    { header, widths }: EdgeLayout,
+  ) {
+    const { stream, options: { where = {} } } = table;
+    this.#tests = Object.entries(where).map(([name, values]) => ({
+      column: chooseColumn(stream.name, header, widths[1], "where", name),
+      wanted: new Set([values].flat().map((v) => `${v}`.trim().toLowerCase())),
+      seen: new Set(),
+    }));
+  }
+
+  keeps(fields: Fields): boolean {
+    for (const { column, wanted, seen } of this.#tests) {
+      const text = fields.text(column);
+      if (seen.size < 30) seen.add(text);
+      if (wanted.has(text.toLowerCase())) continue;
+      this.dropped++;
+      return false;
+    }
+    this.kept++;
+    return true;
+  }
+
+  /** What was kept, for the description. A filter that kept nothing is a typo. */
+  finish(): string {
+    const { kept, dropped } = this;
+    if (kept === 0 && dropped > 0) {
+      const values = listed(this.#tests.flatMap(({ seen }) => [...seen]));
+      throw badValue(
+        `No row of ${this.table.stream.name} passes ${spell("where")}; ` +
+          `the values there include ${values}`,
+      );
+    }
+    return `kept ${kept} of ${counted(kept + dropped, "row")}`;
+  }
+}
+
+/** Names stay as written, but two spellings of one are worth a word. */
+function lookAlikes(names: readonly string[]): string {
+  const seen = new Map<string, string>();
+  for (const name of names) {
+    const key = name.toLowerCase().replace(/^(\d+)[.,]0+$/, "$1");
+    const other = seen.get(key);
+    if (other !== undefined) {
+      return `warning: ${quote(other)} and ${
+        quote(name)
+      } are taken as two neurons`;
+    }
+    seen.set(key, name);
+  }
+  return "";
+}
+
+function describeColumns(layout: EdgeLayout): string[] {
+  const { header, source, target, weight } = layout;
+  const name = (column: number): string =>
+    header[column] ? quote(header[column]) : `column ${column + 1}`;
+  return [
+    header.length > 0 ? "" : "no header",
+    `${name(source)} → ${name(target)}`,
+    weight < 0 ? "" : `weights in ${name(weight)}`,
+  ];
+}
+
+/** Reads the rows that `layout` describes. */
+export async function readEdgeList(
+  table: OpenTable,
+  layout: EdgeLayout,
+): Promise<Reading> {
+  const { stream, sample, options, weights, place, unit } = table;
+  const { header, firstLine, widths: [fewest, most] } = layout;
+  const { source, target, weight } = layout;
+  const edges = new EdgeBuffer(stream.name);
+  const filter = options.where && new RowFilter(table, layout);
+  let line = 0;
+  /** The first comment that has the shape of a row. */
+  let doubtful = 0;
+  let hashName = "";
+
+  const names = new NameTable(stream.name, (name) => {
+    if (name[0] === "#" || name[0] === "%") hashName ||= name;
+    const problem = name === ""
+      ? "a neuron's name is blank"
+      : ROUNDED_ID.test(name)
+      ? `the id ${quote(name)} has lost digits, as in a spreadsheet; ` +
+        "export ids as text"
+      : SPREADSHEET_ERROR.test(name)
+      ? `${name} is a spreadsheet error, not a neuron`
+      : undefined;
+    if (problem) throw badSyntax(`${place({ line })}: ${problem}`);
+  });
+
+  function refuseShape(fields: Fields): never {
+    const { count } = fields;
+    const problem = count < fewest || count > most
+      ? `found ${counted(count, "field")}, expected ${
+        count < fewest ? fewest : most
+      }`
+      : `the ${fields.isEmpty(source) ? "source" : "target"} is empty`;
+    const text = fields.texts().join(sample.separator);
+    throw badSyntax(`${place(fields)}: ${problem}, in ${quote(text)}`);
+  }
+
+  function isComment(fields: Fields): boolean {
+    const first = fields.text(0);
+    if (SPREADSHEET_ERROR.test(first)) return false;
+    if (fields.count >= fewest && /^.\S/.test(first)) doubtful ||= fields.line;
+    return true;
+  }
+
+  // Files joined end to end repeat their header.
+  const headerStart = header[source]?.charCodeAt(0) ?? -1;
+  const isHeader = (fields: Fields): boolean =>
+    fields.ends[source] - fields.starts[source] === header[source].length &&
+    fields.text(source) === header[source] &&
+    fields.text(target) === header[target];
+
+  await scanLines(stream, sample.separator, (fields) => {
+    line = fields.line;
+    if (fields.isComment() && isComment(fields)) return;
+    if (line < firstLine) return;
+    const { bytes, starts, ends, count } = fields;
+    if (count < fewest || fields.isEmpty(source) || fields.isEmpty(target)) {
+      if (fields.isBlank()) return;
+      if (filter && count >= fewest && !filter.keeps(fields)) return;
+      refuseShape(fields);
+    }
+    for (let extra = most; extra < count; extra++) {
+      if (!fields.isEmpty(extra)) refuseShape(fields);
+    }
+    if (bytes[starts[source]] === headerStart && isHeader(fields)) return;
+    if (filter && !filter.keeps(fields)) return;
+    const from = names.indexOf(bytes, starts[source], ends[source]);
+    const to = names.indexOf(bytes, starts[target], ends[target]);
+    const unweighted = weight < 0 ||
+      (fields.isEmpty(weight) && options.minWeight === undefined);
+    if (unweighted || weights.keepsField(fields, weight, place)) {
+      edges.add(from, to);
+    }
+  });
+  if (doubtful && hashName) {
+    throw badSyntax(
+      `${place({ line: doubtful })}: this could be a comment or a neuron ` +
+        `named like ${quote(hashName)}; put such names in double quotes`,
+    );
+  }
+
+  const phrases = [
+    "edge list",
+    ...describeColumns(layout),
+    layout.titleLines > 0
+      ? `skipped ${counted(layout.titleLines, `title ${unit}`)}`
+      : "",
+    doubtful ? `${unit} ${doubtful} is taken as a comment` : "",
+    filter?.finish() ?? "",
+    weights.phrase(),
+    names.allIds ? "" : lookAlikes(names.names),
+  ];
+  const sorted = names.finish(edges);
+  return { edges, neurons: sorted.length, names: sorted, phrases };
+}

@@ -1,0 +1,45 @@
+import type { ByteStream } from "../../core/byte_stream.ts";
+import type { EdgeBuffer } from "../edge_buffer.ts";
+import type { ReadNetworkOptions } from "./options.ts";
+
+/** What a reader found, before rows are sorted and repeats dropped. */
+export interface Reading {
+  /** For a matrix, from row to column. */
+  readonly edges: EdgeBuffer;
+  readonly neurons: number;
+  readonly names?: readonly string[];
+  /** Whether the file says that its edges run both ways. */
+  readonly undirected?: boolean;
+  /** How the file was understood; empty phrases are left out. */
+  readonly phrases: readonly string[];
+}
+
+/** Reads one format. */
+export type Reader = (
+  stream: ByteStream,
+  options: ReadNetworkOptions,
+) => Promise<Reading>;
+
+/** Such as `1 line` or `3 lines`. */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Names `"1"` to `"N"`, for formats that count neurons from 1. */
+export function namesFromOne(neurons: number): string[] {
+  return Array.from({ length: neurons }, (_, i) => String(i + 1));
+}
+
+/** Says which way a matrix is read. */
+export function orientation({ rowsAreSources }: ReadNetworkOptions): string {
+  return `${rowsAreSources === false ? "columns" : "rows"} are sources`;
+}
+
+/** A short list for a message. */
+export function listed(items: readonly string[]): string {
+  const shown = items.slice(0, 30).map((item) =>
+    JSON.stringify(item.slice(0, 200))
+  );
+  const rest = items.length - shown.length;
+  return shown.join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
