@@ -14,6 +14,8 @@ import {
 import { findCompiler } from "./c/compiler.ts";
 import { loadNative, nativeArena, nativeTarget } from "./c/load.ts";
 import { type Executable, guard, type LoadOptions } from "./executable.ts";
+import { heapArena } from "./wasm/heap.ts";
+import { loadWasm } from "./wasm/load.ts";
 
 export { BACKENDS };
 export type { Arena, Backend, CompiledKernel, CompileOptions, Target };
@@ -49,7 +51,7 @@ interface Implementation {
 
 const IMPLEMENTATIONS: Record<Backend, Implementation> = {
   c: { load: loadNative, arena: nativeArena },
-  wasm: { load: loadInterpreted, arena: plainArena },
+  wasm: { load: loadWasm, arena: heapArena },
   interpreter: { load: loadInterpreted, arena: plainArena },
 };
 

@@ -1,0 +1,119 @@
+/** The WebAssembly back end. It needs no permission and no compiler. */
+import { checkpoints } from "../../core/progress.ts";
+import type * as ir from "../../ir/mod.ts";
+import type { Executable, LoadOptions } from "../executable.ts";
+import { lower } from "../lower/mod.ts";
+import { scratchBytes } from "../lower/program.ts";
+import { type Block, Scratch } from "../scratch.ts";
+import { emitModule, SLOT_BYTES } from "./emit.ts";
+import { allocate, heapBytes, heapMemory, isInHeap } from "./heap.ts";
+import { type Call, type Exports, runParallel, startTeam } from "./team.ts";
+
+const VECTOR_BYTES = 16;
+
+const scratch = new Scratch(allocate);
+let modules = 0;
+
+function viewBytes(
+  { buffer, byteOffset, byteLength }: ir.ElementArray,
+): Uint8Array {
+  return new Uint8Array(buffer, byteOffset, byteLength);
+}
+
+/** Runs `body` with copies of the arrays that lie outside the heap. */
+function withCopies(
+  kernel: ir.Kernel,
+  arrays: readonly ir.ElementArray[],
+  body: (addresses: readonly number[]) => void,
+): void {
+  const copies = new Map<number, Block<number>>();
+  try {
+    body(arrays.map((array, i) => {
+      if (isInHeap(array)) return array.byteOffset;
+      const copy = allocate(array.byteLength);
+      copies.set(i, copy);
+      heapBytes().set(viewBytes(array), copy.address);
+      return copy.address;
+    }));
+    for (const [i, { address }] of copies) {
+      if (kernel.buffers[i].role === "in") continue;
+      const end = address + arrays[i].byteLength;
+      viewBytes(arrays[i]).set(heapBytes().subarray(address, end));
+    }
+  } finally {
+    for (const copy of copies.values()) copy[Symbol.dispose]();
+  }
+}
+
+async function load(kernel: ir.Kernel, threads: number): Promise<Executable> {
+  const program = lower(kernel, VECTOR_BYTES);
+  const bytes = emitModule(program);
+  const parallel = (task: number, extent: number): void =>
+    runParallel(exports, call, task, extent);
+  const imports = { env: { memory: heapMemory(), parallel } };
+  const { instance } = await WebAssembly.instantiate(bytes, imports);
+  const exports = instance.exports as Exports;
+  if (program.tasks.length > 0) await startTeam(threads);
+
+  const slotBytes = SLOT_BYTES *
+    Math.max(kernel.buffers.length, kernel.scalars.length);
+  const block = allocate(slotBytes + bytes.length);
+  const slots = new DataView(heapBytes().buffer, block.address, slotBytes);
+  heapBytes().set(bytes, block.address + slotBytes);
+  const call = {
+    threads,
+    moduleId: modules++,
+    moduleAddress: block.address + slotBytes,
+    moduleLength: bytes.length,
+    slots: block.address,
+    shared: 0,
+    own: 0,
+    bytesPerThread: program.bytesPerThread,
+  } satisfies Call;
+  const needed = scratchBytes(program, threads);
+  const { main } = exports;
+  scratch.addUser();
+
+  return {
+    bind(arrays, scalars) {
+      const run = (addresses: readonly number[]): void => {
+        for (let i = 0; i < addresses.length; i++) {
+          slots.setUint32(i * SLOT_BYTES, addresses[i], true);
+        }
+        for (let i = 0; i < scalars.length; i++) {
+          slots.setFloat64(i * SLOT_BYTES + 8, scalars[i], true);
+        }
+        if (needed > 0) {
+          call.shared = scratch.reserve(needed, kernel.name);
+          call.own = call.shared + program.sharedBytes;
+        }
+        main(call.slots, call.shared, 0, 0, 0);
+      };
+      if (!arrays.every(isInHeap)) return () => withCopies(kernel, arrays, run);
+      const addresses = arrays.map((array) => array.byteOffset);
+      return () => run(addresses);
+    },
+    [Symbol.dispose]() {
+      block[Symbol.dispose]();
+      scratch.removeUser();
+    },
+  };
+}
+
+export async function loadWasm(
+  kernels: readonly ir.Kernel[],
+  { threads, signal }: LoadOptions,
+): Promise<Executable[]> {
+  const checkpoint = checkpoints({ signal });
+  const executables: Executable[] = [];
+  try {
+    for (const kernel of kernels) {
+      await checkpoint({ stage: "compiling", done: executables.length });
+      executables.push(await load(kernel, threads));
+    }
+  } catch (error) {
+    for (const executable of executables) executable[Symbol.dispose]();
+    throw error;
+  }
+  return executables;
+}
