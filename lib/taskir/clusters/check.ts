@@ -1,0 +1,86 @@
+/** Checks of the neurons and synapses in a cluster node, which a file may hold. */
+import { badValue, quote } from "../../core/errors.ts";
+import { checkChoice, checkInteger, checkNumber } from "../../core/validate.ts";
+import { emptySynapses, type FlatSynapses } from "../../snn/simulate/flat.ts";
+import { RESETS } from "../../snn/simulate/model.ts";
+import { ACTIVATIONS } from "../kinds/neuron.ts";
+import type { ClusterNode } from "../nodes.ts";
+import { checkList } from "../tokens.ts";
+
+const LIF_NUMBERS = [
+  "V_REST",
+  "V_RESET",
+  "V_TH0",
+  "VTH_ALPHA",
+  "VTH_BETA",
+  "VTH_INCRE",
+  "TW",
+  "VLEAKY_ALPHA",
+  "VLEAKY_BETA",
+  "initialV",
+  "refractorySteps",
+] as const;
+
+export const NO_SYNAPSES: FlatSynapses = emptySynapses(0);
+export const SYNAPSE_COLUMNS = Object.keys(
+  NO_SYNAPSES,
+) as (keyof FlatSynapses)[];
+
+export function checkMembers({ neurons, stages }: ClusterNode): void {
+  checkList("neurons", neurons).forEach((neuron, i) => {
+    const where = `neurons[${i}].`;
+    checkChoice(where + "kind", neuron?.kind, ["lif", "mp"]);
+    checkInteger(where + "id", neuron.id);
+    checkInteger(where + "stage", neuron.stage, 0, stages - 1);
+    checkNumber(where + "bias", neuron.bias);
+    if (neuron.kind === "mp") {
+      checkChoice(where + "activation", neuron.activation, ACTIVATIONS);
+      checkNumber(where + "threshold", neuron.threshold);
+      return;
+    }
+    for (const name of LIF_NUMBERS) checkNumber(where + name, neuron[name]);
+    checkNumber(where + "minV", neuron.minV ?? 0);
+    checkChoice(where + "reset", neuron.reset, RESETS);
+    for (const current of checkList(where + "currents", neuron.currents)) {
+      for (const name of ["decay", "gain", "bias"] as const) {
+        checkNumber(`${where}currents: ${name}`, current?.[name]);
+      }
+    }
+  });
+}
+
+export function checkBlock(
+  name: string,
+  block: FlatSynapses,
+  sources: number,
+  { neurons }: ClusterNode,
+): void {
+  for (const column of SYNAPSE_COLUMNS) {
+    const values = block?.[column];
+    const expected = NO_SYNAPSES[column].constructor;
+    if (
+      values?.constructor !== expected || values.length !== block.rank.length
+    ) {
+      throw badValue(
+        `${name}.${column} is ${quote(values)}, expected a ${expected.name} ` +
+          "with a value for each synapse",
+      );
+    }
+  }
+  block.source.forEach((source, s) => {
+    const target = neurons[block.target[s]];
+    if (source >= sources || !target) {
+      throw badValue(
+        `${name}: synapse ${s} runs from ${source} to ${block.target[s]}, ` +
+          `but the block is ${sources}×${neurons.length}`,
+      );
+    }
+    if (
+      block.current[s] >= (target.kind === "lif" ? target.currents.length : 0)
+    ) {
+      throw badValue(
+        `${name}: synapse ${s} feeds a current that its target lacks`,
+      );
+    }
+  });
+}

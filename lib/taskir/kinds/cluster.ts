@@ -1,0 +1,141 @@
+/** Neuron-cluster nodes. */
+import { badValue } from "../../core/errors.ts";
+import { checkInteger } from "../../core/validate.ts";
+import { ClusterState } from "../../snn/simulate/cluster.ts";
+import type { FlatSynapses } from "../../snn/simulate/flat.ts";
+import { checkBlock, checkMembers } from "../clusters/check.ts";
+import type { ClusterNode } from "../nodes.ts";
+import { blank } from "../tokens.ts";
+import { type Fire, type NodeKind, portError, type Ports } from "./contract.ts";
+
+export const CHANNELS_PORT = 0;
+export const INJECTED_PORT = 1;
+export const FIRST_SOURCE_PORT = 2;
+
+/** One input that synapses start from. */
+interface Axons {
+  readonly port: number;
+  /** The id, within the cluster, of the token's first element. */
+  readonly firstId: number;
+  /** The elements of the token that reach a member. */
+  readonly sources: Uint32Array;
+}
+
+/** Checks the blocks on the edges into a cluster, once their types are known. */
+export function checkClusterEdges(node: ClusterNode, ports: Ports): void {
+  ports.incoming.forEach((edges, port) => {
+    const blocks = edges.filter(({ synapses }) => synapses !== undefined);
+    if (blocks.length === 0) return;
+    if (port === INJECTED_PORT || edges.length > 1) {
+      throw badValue(`input ${port} cannot take a block of synapses`);
+    }
+    const [size] = ports.inputs[port].shape;
+    checkBlock(`input ${port}: synapses`, blocks[0].synapses!, size, node);
+  });
+}
+
+function startCluster(node: ClusterNode, ports: Ports): Fire {
+  const blocks: FlatSynapses[] = [node.synapses];
+  const axons: Axons[] = [];
+  let nextId = node.neurons.length;
+  ports.incoming.forEach(([{ synapses }], port) => {
+    if (!synapses) return;
+    const firstId = nextId;
+    nextId += ports.inputs[port].shape[0];
+    const sources = Uint32Array.from(new Set(synapses.source));
+    axons.push({ port, firstId, sources });
+    blocks.push({
+      ...synapses,
+      source: synapses.source.map((s) => s + firstId),
+    });
+  });
+  const members = node.neurons.map((neuron, id) => ({ ...neuron, id }));
+  const state = new ClusterState(members, blocks);
+  const [type] = ports.outputs;
+  const silence = blank(type);
+  let wholeStep = blank(type);
+  let step = 0;
+  let stage = 0;
+  let packets = 0;
+
+  const fire: Fire = (inputs, emit) => {
+    for (const { port, firstId, sources } of axons) {
+      const isChannels = port === CHANNELS_PORT;
+      if (isChannels && stage > 0) continue;
+      // Other clusters are heard one firing after they sent.
+      const sent = isChannels || stage > 0 ? step : step - 1;
+      const { data } = inputs[port];
+      for (const source of sources) {
+        const value = data[source];
+        if (value === 0) continue;
+        if (!isChannels) packets++;
+        state.receive(sent, { id: firstId + source, value });
+      }
+    }
+    if (stage === 0) {
+      inputs[INJECTED_PORT].data.forEach((value, id) => {
+        if (value !== 0) state.inject({ id, value });
+      });
+    }
+    const firings = state.update(step, stage);
+    const token = firings.length > 0 ? blank(type) : silence;
+    for (const { id, value } of firings) {
+      token.data[id] = wholeStep.data[id] = value;
+    }
+    emit(0, token);
+    if (++stage < node.stages) return;
+    emit(1, wholeStep);
+    wholeStep = blank(type);
+    stage = 0;
+    step++;
+  };
+  fire.packets = (unread) => {
+    let total = packets;
+    for (const { port, sources } of axons) {
+      if (port === CHANNELS_PORT) continue;
+      for (const { data } of unread[port]) {
+        total += sources.filter((source) => data[source] !== 0).length;
+      }
+    }
+    return total;
+  };
+  return fire;
+}
+
+export const clusterKind: NodeKind<ClusterNode> = {
+  fields: ["neurons", "synapses", "stages", "sources"],
+  arity(node) {
+    checkInteger("stages", node.stages, 1, 1024);
+    checkInteger("sources", node.sources, 0, 1_000_000);
+    checkMembers(node);
+    checkBlock("synapses", node.synapses, node.neurons.length, node);
+    const { source, target, delaySteps } = node.synapses;
+    const early = source.findIndex((from, s) =>
+      delaySteps[s] === 0 &&
+      node.neurons[from].stage >= node.neurons[target[s]].stage
+    );
+    if (early >= 0) {
+      throw badValue(
+        `synapse ${early} has no delay, so it must lead to a later stage`,
+      );
+    }
+    return [FIRST_SOURCE_PORT + node.sources, 2];
+  },
+  infer({ neurons }, inputs) {
+    const type = { dtype: "f64", shape: [neurons.length] } as const;
+    inputs.forEach((input, port) => {
+      const size = port === INJECTED_PORT ? neurons.length : undefined;
+      const { dtype, shape } = input;
+      if (
+        dtype !== "f64" || shape.length !== 1 || shape[0] !== (size ?? shape[0])
+      ) {
+        throw portError(port, input, `f64[${size ?? "n"}]`);
+      }
+    });
+    return [type, type];
+  },
+  isPure: () => false,
+  start: startCluster,
+  describe: ({ neurons, synapses }) =>
+    `${neurons.length} neurons, ${synapses.source.length} synapses`,
+};

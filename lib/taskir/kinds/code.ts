@@ -1,0 +1,48 @@
+/** Code nodes: C functions, compiled and called through FFI. */
+import { badValue, quote } from "../../core/errors.ts";
+import { isIdentifier } from "../formula/parse.ts";
+import type { CodeNode } from "../nodes.ts";
+import { checkList, checkTensorType, formatType, sameType } from "../tokens.ts";
+import { type NodeKind, portError } from "./contract.ts";
+
+/** Keyed by a node's list of inputs, which copies of the node share. */
+const OWN_CODE = new WeakMap<CodeNode["inputs"], string>();
+
+/** Records that the running program wrote `node` with the builder. */
+export function markOwnCode(node: CodeNode): CodeNode {
+  OWN_CODE.set(node.inputs, node.source);
+  return node;
+}
+
+/** Any other code may have come from a file, however it was read. */
+export function isOwnCode(node: CodeNode): boolean {
+  return OWN_CODE.get(node.inputs) === node.source;
+}
+
+export const codeKind: NodeKind<CodeNode> = {
+  fields: ["source", "entry", "inputs", "outputs"],
+  arity({ source, entry, inputs, outputs }) {
+    if (typeof source !== "string") {
+      throw badValue(`source is ${quote(source)}, expected C text`);
+    }
+    if (!isIdentifier(entry)) {
+      throw badValue(`entry is ${quote(entry)}, expected a C function's name`);
+    }
+    for (const [name, types] of Object.entries({ inputs, outputs })) {
+      checkList(name, types)
+        .forEach((type, port) => checkTensorType(`${name}[${port}]`, type));
+    }
+    if (inputs.length === 0) throw badValue("it needs an input to fire on");
+    return [inputs.length, outputs.length];
+  },
+  infer(node, inputs) {
+    node.inputs.forEach((type, port) => {
+      if (sameType(type, inputs[port])) return;
+      throw portError(port, inputs[port], formatType(type));
+    });
+    return node.outputs;
+  },
+  // C can keep state in static variables.
+  isPure: () => false,
+  describe: ({ entry }) => `${entry}()`,
+};

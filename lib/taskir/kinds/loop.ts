@@ -1,0 +1,257 @@
+/** Loop nodes: their checks, and their meaning as a plain nest of loops. */
+import { badValue, quote } from "../../core/errors.ts";
+import { formatShape, MAX_ELEMENTS } from "../../core/tensor.ts";
+import {
+  checkChoice,
+  checkInteger,
+  checkOptionNames,
+} from "../../core/validate.ts";
+import * as ir from "../../ir/mod.ts";
+import { isIdentifier } from "../formula/parse.ts";
+import type { Loop, LoopNode, Reduction, TensorType } from "../nodes.ts";
+import { blank, broadcasts, checkList, checkShape } from "../tokens.ts";
+import { checkAccess, checkNoCollisions, indexRange } from "./accesses.ts";
+import { type Fire, type NodeKind, portError, type Ports } from "./contract.ts";
+import {
+  activate,
+  checkNeuron,
+  lifConstants,
+  lifMargin,
+  lifNextState,
+} from "./neuron.ts";
+
+const NO_SCALARS: readonly number[] = [];
+const MAX_LOOPS = 32;
+const REDUCTIONS = ["sum", "product", "max", "min"] as const;
+
+/** A loop for each axis of `shape`, and their variables. */
+export function axisLoops(
+  shape: readonly number[],
+): { loops: Loop[]; at: ir.Expr[] } {
+  const loops = shape.map((count, axis) => ({ name: `i${axis}`, count }));
+  return { loops, at: loops.map(({ name }) => ir.variable(name)) };
+}
+
+/** The indices that read a tensor of `shape` stretched to the point `at`. */
+export function broadcastIndices(
+  shape: readonly number[],
+  at: readonly ir.Expr[],
+): ir.Expr[] {
+  const skip = at.length - shape.length;
+  return shape.map((n, axis) => n === 1 ? ir.toExpr(0) : at[skip + axis]);
+}
+
+export function combine(op: Reduction["op"], a: ir.Expr, b: ir.Expr): ir.Expr {
+  if (a.type === "bool") return op === "max" ? ir.or(a, b) : ir.and(a, b);
+  return ir.binary(op === "sum" ? "add" : op === "product" ? "mul" : op, a, b);
+}
+
+/** What the output element `at` holds before the loops run. */
+export function startingValue(
+  node: LoopNode,
+  inputs: readonly TensorType[],
+  at: readonly ir.Expr[],
+): ir.Expr {
+  const { type } = node.op;
+  if (node.initial !== undefined) {
+    const { shape } = inputs[operandPort(node, node.initial)];
+    return ir.access(node.initial, type, broadcastIndices(shape, at));
+  }
+  const [least, greatest] = ir.RANGE[type];
+  const identity = { sum: 0, product: 1, max: least, min: greatest };
+  return ir.constant(type, identity[node.reduce?.op ?? "sum"]);
+}
+
+export function operandPort({ inputs }: LoopNode, name: string): number {
+  return inputs.findIndex((operand) => operand.name === name);
+}
+
+function nest(loops: readonly Loop[], body: ir.Stmt): ir.Stmt {
+  return loops.reduceRight(
+    (inner: ir.Stmt, { name, count }) => ir.loop(name, 0, count, inner),
+    body,
+  );
+}
+
+/** Names that no operand can have. */
+const OUT = "the output";
+const V = "the potential";
+const THETA = "the threshold offset";
+
+function neuronUpdate({ neuron, op }: LoopNode, at: ir.Expr[]): ir.Stmt {
+  const [u, v, theta] = [OUT, V, THETA].map((b) => ir.access(b, op.type, at));
+  if (neuron?.type !== "LIF") {
+    return ir.store(OUT, at, activate(neuron?.activation ?? "identity", u));
+  }
+  const constants = lifConstants(neuron);
+  const next = lifNextState(constants, v, theta, u);
+  return ir.block([
+    ir.store(V, at, ir.add(v, u)),
+    ir.store(OUT, at, activate("step", lifMargin(constants, v, theta))),
+    ir.store(V, at, next.v),
+    ir.store(THETA, at, next.theta),
+  ]);
+}
+
+/** Takes the inputs, the output and, for LIF neurons, v and θ. */
+function referenceKernel(node: LoopNode, ports: Ports): ir.Kernel {
+  const { op, output, reduce, neuron } = node;
+  const { dtype, shape } = ports.outputs[0];
+  const { loops, at } = axisLoops(shape);
+  const value = reduce
+    ? combine(reduce.op, ir.access(OUT, dtype, output), op)
+    : op;
+  const steps = [nest(node.loops, ir.store(OUT, output, value))];
+  if (reduce || node.initial !== undefined) {
+    const start = startingValue(node, ports.inputs, at);
+    steps.unshift(nest(loops, ir.store(OUT, at, start)));
+  }
+  if (neuron) steps.push(nest(loops, neuronUpdate(node, at)));
+  return {
+    name: node.name,
+    buffers: [
+      ...node.inputs.map(({ name, dtype }, port) =>
+        ir.bufferParameter(name, dtype, ports.inputs[port].shape, "in")
+      ),
+      ...(neuron?.type === "LIF" ? [OUT, V, THETA] : [OUT])
+        .map((name) => ir.bufferParameter(name, dtype, shape, "inout")),
+    ],
+    scalars: [],
+    body: ir.block(steps),
+  };
+}
+
+function startLoop(node: LoopNode, ports: Ports): Fire {
+  const run = ir.interpret(referenceKernel(node, ports));
+  const [type] = ports.outputs;
+  const count = node.inputs.length;
+  const arrays: ir.ElementArray[] = [];
+  const fire: Fire = (inputs, emit) => {
+    const result = blank(type);
+    for (let port = 0; port < count; port++) arrays[port] = inputs[port].data;
+    arrays[count] = result.data;
+    run(arrays, NO_SCALARS);
+    emit(0, result);
+  };
+  if (node.neuron?.type !== "LIF") return fire;
+  const { V_REST, TW } = lifConstants(node.neuron);
+  const v = arrays[count + 1] = blank(type).data.fill(V_REST);
+  arrays[count + 2] = blank(type).data;
+  let step = 0;
+  return (inputs, emit) => {
+    fire(inputs, emit);
+    if (++step % TW === 0) v.fill(V_REST);
+  };
+}
+
+/** Checks the names that formulas use. */
+export function checkScope(
+  { loops, inputs }: Pick<LoopNode, "loops" | "inputs">,
+): void {
+  checkInteger(
+    "the number of loops",
+    checkList("loops", loops).length,
+    0,
+    MAX_LOOPS,
+  );
+  const names = new Set<string>();
+  for (const part of [...loops, ...checkList("inputs", inputs)]) {
+    if (!isIdentifier(part?.name) || names.has(part.name)) {
+      throw badValue(
+        `a loop or input is called ${quote(part?.name)}; names are distinct, ` +
+          "and made of letters, digits and _",
+      );
+    }
+    names.add(part.name);
+  }
+  for (const loop of loops) {
+    checkOptionNames("a loop", loop, ["name", "count", "unsplittable"]);
+    checkInteger(`the count of ${loop.name}`, loop.count, 0, MAX_ELEMENTS);
+  }
+  for (const { name, dtype } of inputs) {
+    checkChoice(`the dtype of ${name}`, dtype, ir.SCALAR_TYPES);
+  }
+}
+
+function checkReduction({ reduce, loops, op }: LoopNode): void {
+  if (reduce === undefined) return;
+  checkOptionNames("reduce", reduce, ["op", "loops"]);
+  const choices = op.type === "bool" ? ["max", "min"] : REDUCTIONS;
+  checkChoice(`the reduction of ${op.type}`, reduce.op, choices);
+  const names = loops.map(({ name }) => name);
+  for (const name of checkList("reduce.loops", reduce.loops)) {
+    checkChoice("a reduced loop", name, names);
+  }
+}
+
+function inferLoop(
+  node: LoopNode,
+  inputs: readonly TensorType[],
+): TensorType[] {
+  const { loops, op, output } = node;
+  node.inputs.forEach(({ dtype }, port) => {
+    if (inputs[port].dtype !== dtype) {
+      throw portError(port, inputs[port], dtype);
+    }
+  });
+  for (const e of ir.nodesOf(op, ...output)) {
+    if (e.kind === "var" && !loops.some(({ name }) => name === e.name)) {
+      throw badValue(`${quote(e.name)} is not one of its loops`);
+    }
+    if (e.kind !== "access") continue;
+    const port = operandPort(node, e.name);
+    if (node.inputs[port]?.dtype !== e.type) {
+      throw badValue(`it has no ${e.type} input called ${quote(e.name)}`);
+    }
+    const tensor = (): string => `input ${port} (${e.name})`;
+    checkAccess(node, tensor, e.indices, inputs[port].shape);
+  }
+  const shape = checkShape(
+    "the output's shape",
+    node.shape ?? output.map((e) => Math.max(indexRange(e, loops).max + 1, 0)),
+  );
+  checkAccess(node, () => "output 0", output, shape);
+  checkNoCollisions(node);
+  if (node.initial !== undefined) {
+    const port = operandPort(node, node.initial);
+    if (
+      inputs[port].dtype !== op.type || !broadcasts(inputs[port].shape, shape)
+    ) {
+      const expected = `initial values for ${op.type}${formatShape(shape)}`;
+      throw portError(port, inputs[port], expected);
+    }
+  }
+  return [{ dtype: op.type, shape }];
+}
+
+export const loopKind: NodeKind<LoopNode> = {
+  fields: [
+    "family",
+    "loops",
+    "inputs",
+    "op",
+    "output",
+    "shape",
+    "reduce",
+    "initial",
+    "neuron",
+  ],
+  arity(node) {
+    checkScope(node);
+    checkChoice("the type of op", node.op?.type, ir.SCALAR_TYPES);
+    for (const index of checkList("output", node.output)) {
+      checkChoice("the type of an output index", index?.type, ["i32"]);
+    }
+    checkReduction(node);
+    if (node.initial !== undefined) {
+      checkChoice("initial", node.initial, node.inputs.map(({ name }) => name));
+    }
+    if (node.neuron !== undefined) checkNeuron(node.neuron, node.op.type);
+    return [node.inputs.length, 1];
+  },
+  infer: inferLoop,
+  isPure: ({ neuron }) => neuron?.type !== "LIF",
+  start: startLoop,
+  describe: ({ family, neuron }) =>
+    [neuron?.type, family].filter(Boolean).join("-"),
+};

@@ -1,0 +1,363 @@
+/**
+ * The token executor, which is the meaning of a graph.
+ *
+ * Compute, storage and control blocks share one rule: when every incoming edge
+ * has a token, take one from each and put one on each outgoing edge. A switch
+ * follows its switch token and its dependency condition.
+ *
+ * A constant is in endless supply, and so is whatever pure nodes make of
+ * constants. A node with state that reads only such edges could fire for ever,
+ * so it fires on demand: when one of its outgoing edges is empty.
+ */
+import { badValue, quote } from "../../core/errors.ts";
+import type { Random } from "../../core/random.ts";
+import { elementCount } from "../../core/tensor.ts";
+import { BYTES } from "../../ir/mod.ts";
+import type { Box, TokenType } from "../graph.ts";
+import { atNode, type Emit, type Fire } from "../kinds/contract.ts";
+import {
+  type Dependency,
+  parseDependency,
+  switchToken,
+} from "../kinds/control.ts";
+import { kindOf } from "../kinds/mod.ts";
+import { blank, cutBox, pasteBox, type Token } from "../tokens.ts";
+import { type Analysis, type Link, linkType, type Site } from "../verify.ts";
+import { Ring } from "./ring.ts";
+
+/** The most that one edge or output holds. */
+const MAX_QUEUED_TOKENS = 2 ** 22;
+const MAX_QUEUED_BYTES = 2 ** 31;
+
+function capacityFor({ dtype, shape }: TokenType): number {
+  const fitting = MAX_QUEUED_BYTES / (elementCount(shape) * BYTES[dtype]);
+  return Math.max(Math.floor(Math.min(MAX_QUEUED_TOKENS, fitting)), 2);
+}
+
+/** An edge while the graph runs. */
+export class Channel {
+  readonly tokens: Ring<Token> = new Ring();
+  readonly capacity: number;
+  readonly cut: Box | undefined;
+  /** Its one token is never used up. */
+  endless = false;
+  /** The tokens that it held before the inputs were fed. */
+  resting = 0;
+
+  constructor(
+    readonly link: Link,
+    readonly source: Actor,
+    readonly target: Actor,
+  ) {
+    this.capacity = capacityFor(linkType(link));
+    this.cut = link.from.box;
+  }
+}
+
+interface Routing {
+  readonly inputs: number;
+  readonly outputs: number;
+  readonly token?: Token;
+  readonly dependency?: Dependency;
+}
+
+/** A node while the graph runs. */
+export class Actor {
+  /** By input port. */
+  readonly incoming: Channel[][];
+  /** By output port. */
+  readonly outgoing: Channel[][];
+  readonly operands: Token[] = [];
+  readonly routing: Routing | undefined;
+  /** A guess at the work of one firing, to know when to let other tasks run. */
+  readonly cost: number;
+  /** Made at the first firing, so that branches not taken cost nothing. */
+  fire: Fire | undefined;
+  emit!: Emit;
+  /** What a graph output has sent. */
+  readonly results: Token[] | undefined;
+  /** Incoming edges that are empty. */
+  missing = 0;
+  firings = 0;
+  onDemand = false;
+  isListed = false;
+
+  constructor(readonly site: Site) {
+    const { node, outputs, incoming, isOutput } = site;
+    this.incoming = incoming.map(() => []);
+    this.outgoing = outputs.map(() => []);
+    this.results = isOutput ? [] : undefined;
+    this.routing = node.kind !== "switch" ? undefined : {
+      inputs: node.inputs,
+      outputs: node.outputs,
+      token: node.token && switchToken("token", node.token),
+      dependency: node.dependency === undefined
+        ? undefined
+        : parseDependency(node.dependency, node.inputs),
+    };
+    const work = node.kind === "loop"
+      ? node.loops.map(({ count }) => count)
+      : outputs[0]?.shape ?? [];
+    this.cost = node.kind === "code" ? 1000 : 1 + elementCount(work) / 64;
+  }
+
+  holds(port: number): boolean {
+    const channels = this.incoming[port];
+    for (let i = 0; i < channels.length; i++) {
+      if (channels[i].tokens.size === 0) return false;
+    }
+    return true;
+  }
+
+  /** The switch token that a switch would follow next, if it has one. */
+  nextSwitchToken(): Token | undefined {
+    const { token, inputs } = this.routing!;
+    if (token || !this.holds(inputs)) return token;
+    return this.incoming[inputs][0].tokens.peek();
+  }
+
+  /** Whether a switch token connects `input` to any output. */
+  connects({ data }: Token, input: number): boolean {
+    const { outputs } = this.routing!;
+    for (let j = 0; j < outputs; j++) {
+      if (data[input * outputs + j]) return true;
+    }
+    return false;
+  }
+
+  #canSwitch({ inputs, dependency }: Routing): boolean {
+    const token = this.nextSwitchToken();
+    if (!token) return false;
+    let present = 0;
+    let absent = 0;
+    for (let input = 0; input < inputs; input++) {
+      if (!this.connects(token, input)) continue;
+      if (this.holds(input)) present++;
+      else absent++;
+    }
+    if (!dependency) return absent === 0;
+    return (present > 0 || absent === 0) && dependency((i) => this.holds(i));
+  }
+
+  #isWanted(): boolean {
+    const channels = this.outgoing.flat();
+    return this.firings === 0 ||
+      channels.some(({ tokens }) => tokens.size === 0);
+  }
+
+  canFire(): boolean {
+    if (this.onDemand && !this.#isWanted()) return false;
+    return this.routing ? this.#canSwitch(this.routing) : this.missing === 0;
+  }
+}
+
+/** Sees each firing, and then each token that the firing sends. */
+export interface Observer {
+  fired(site: Site): void;
+  sent(port: number, token: Token): void;
+}
+
+export interface ExecutorSettings {
+  /** How to fire the nodes that are compiled code, by name. */
+  readonly compiled: ReadonlyMap<string, Fire>;
+  readonly maxFirings: number;
+  /** Picks among the nodes that can fire. Without it they take turns. */
+  readonly random?: Random;
+  readonly observer?: Observer;
+}
+
+/** One run of a graph. */
+export class Executor {
+  readonly actors: readonly Actor[];
+  readonly channels: Channel[] = [];
+  firings = 0;
+  /** Tokens put on edges. */
+  tokens = 0;
+  readonly #ready = new Ring<Actor>();
+
+  constructor(
+    { sites }: Analysis,
+    private readonly settings: ExecutorSettings,
+  ) {
+    this.actors = sites.map((site) => new Actor(site));
+    for (const actor of this.actors) {
+      const { observer } = settings;
+      actor.emit = (port, token) => {
+        observer?.sent(port, token);
+        this.#send(actor, port, token);
+      };
+      for (const link of actor.site.outgoing) {
+        const channel = new Channel(
+          link,
+          actor,
+          this.actors[link.target.index],
+        );
+        actor.outgoing[link.from.port].push(channel);
+        channel.target.incoming[link.to.port].push(channel);
+        channel.target.missing++;
+        this.channels.push(channel);
+      }
+    }
+    this.#supplyConstants();
+    for (const { site: { node }, site } of this.actors) {
+      if (node.kind === "data" && node.initial) {
+        this.feed(site, node.initial as Token[]);
+      }
+    }
+  }
+
+  /** Makes a data node send `tokens`. */
+  feed(site: Site, tokens: readonly Token[]): void {
+    for (const token of tokens) {
+      this.settings.observer?.fired(site);
+      this.actors[site.index].emit(0, token);
+    }
+  }
+
+  /** Fires until nothing can, or `work` is used up. Returns whether to go on. */
+  advance(work: number): boolean {
+    const ready = this.#ready;
+    const { random, maxFirings, observer } = this.settings;
+    while (ready.size > 0) {
+      if (work <= 0) return true;
+      if (random) ready.promote(random.below(ready.size));
+      const actor = ready.shift();
+      if (actor.canFire()) {
+        if (this.firings++ >= maxFirings) throw this.#runaway();
+        work -= actor.cost;
+        actor.firings++;
+        observer?.fired(actor.site);
+        if (actor.routing) this.#route(actor);
+        else this.#compute(actor, actor.emit);
+      }
+      actor.isListed = false;
+      this.#wake(actor);
+    }
+    return false;
+  }
+
+  #runaway(): Error {
+    const busiest = this.actors.filter(({ site }) => site.node.kind !== "data")
+      .sort((a, b) => b.firings - a.firings).slice(0, 3)
+      .map(({ site, firings }) => `${quote(site.node.name)} ${firings} times`);
+    return badValue(
+      `The graph was stopped at its limit of ${this.settings.maxFirings} ` +
+        "firings; if it is not an endless loop, raise maxFirings" +
+        (busiest.length > 0 ? `. It fired ${busiest.join(", ")}` : ""),
+    );
+  }
+
+  #wake(actor: Actor): void {
+    if (actor.isListed || !actor.canFire()) return;
+    actor.isListed = true;
+    this.#ready.push(actor);
+  }
+
+  #send(actor: Actor, port: number, token: Token): void {
+    const { results, site } = actor;
+    if (results && results.push(token) > 2) {
+      const capacity = capacityFor(token);
+      if (results.length > capacity) {
+        throw overflow(site, "its results", capacity);
+      }
+    }
+    const channels = actor.outgoing[port];
+    for (let i = 0; i < channels.length; i++) {
+      const { tokens, target, cut, capacity, link } = channels[i];
+      if (tokens.size >= capacity) {
+        throw overflow(site, `the edge to ${quote(link.to.node)}`, capacity);
+      }
+      tokens.push(cut ? cutBox(token, cut) : token);
+      if (tokens.size === 1) {
+        target.missing--;
+        this.#wake(target);
+      }
+    }
+    this.tokens += channels.length;
+  }
+
+  #takeFrom(channel: Channel): Token {
+    if (channel.endless) return channel.tokens.peek();
+    const token = channel.tokens.shift();
+    if (channel.tokens.size === 0) {
+      channel.target.missing++;
+      if (channel.source.onDemand) this.#wake(channel.source);
+    }
+    return token;
+  }
+
+  #take(actor: Actor, port: number): Token {
+    const channels = actor.incoming[port];
+    if (channels.length === 1) return this.#takeFrom(channels[0]);
+    const whole = blank(actor.site.inputs[port]);
+    for (const channel of channels) {
+      pasteBox(whole, channel.link.to.box!, this.#takeFrom(channel));
+    }
+    return whole;
+  }
+
+  #compute(actor: Actor, emit: Emit): void {
+    const { operands, incoming, site } = actor;
+    for (let port = 0; port < incoming.length; port++) {
+      operands[port] = this.#take(actor, port);
+    }
+    try {
+      actor.fire ??= this.settings.compiled.get(site.node.name) ??
+        kindOf(site.node).start!(site.node, site);
+      actor.fire(operands, emit);
+    } catch (error) {
+      throw atNode(site.node, error);
+    }
+  }
+
+  #route(actor: Actor): void {
+    const { inputs, outputs, token = this.#take(actor, inputs) } = actor
+      .routing!;
+    for (let input = 0; input < inputs; input++) {
+      if (!actor.connects(token, input) || !actor.holds(input)) continue;
+      const taken = this.#take(actor, input);
+      for (let output = 0; output < outputs; output++) {
+        if (token.data[input * outputs + output]) actor.emit(output, taken);
+      }
+    }
+  }
+
+  /** Finds the nodes that read constants alone, and computes the pure ones. */
+  #supplyConstants(): void {
+    const unsupplied = this.actors.map(({ missing }) => missing);
+    const found = this.actors.filter(({ site: { node }, missing }) =>
+      node.kind === "data" ? node.constant : missing === 0
+    );
+    // A listed node is never woken. Sources and constants stay listed for good.
+    for (const actor of this.actors) actor.isListed = true;
+    for (const actor of found) {
+      const { node } = actor.site;
+      const send: Emit = (port, token) => this.#send(actor, port, token);
+      const isEndless = kindOf(node).isPure(node) &&
+        actor.incoming.flat().every(({ endless }) => endless);
+      if (node.kind === "data" && node.constant) {
+        send(0, node.constant as Token);
+      } else if (isEndless) this.#compute(actor, send);
+      else actor.onDemand = true;
+      for (const channel of actor.outgoing.flat()) {
+        channel.endless = isEndless;
+        if (--unsupplied[channel.target.site.index] === 0) {
+          found.push(channel.target);
+        }
+      }
+    }
+    const spent = new Set(found.filter(({ onDemand }) => !onDemand));
+    for (const actor of this.actors) {
+      if (spent.has(actor) || actor.incoming[0]?.length === 0) continue;
+      actor.isListed = false;
+      this.#wake(actor);
+    }
+  }
+}
+
+function overflow({ node }: Site, place: string, capacity: number): Error {
+  return badValue(
+    `The graph was stopped because ${quote(node.name)} piled up more than ` +
+      `${capacity} tokens on ${place}`,
+  );
+}
