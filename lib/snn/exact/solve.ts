@@ -1,6 +1,7 @@
 /** Exact solving, in a worker that can be stopped at any moment. */
 import { WorkerPool } from "../../core/workers.ts";
 import { cheapBound } from "../bounds/cheap.ts";
+import { untilAborted } from "../bounds/until_aborted.ts";
 import type { Netlist } from "../chips/netlist.ts";
 import { toClusters, toCores, translate } from "../chips/translate.ts";
 import type { CoreRules, Problem, Search } from "../partition/problem.ts";
@@ -78,23 +79,15 @@ export async function proveInWorker(
     new URL("./worker.ts", import.meta.url),
     1,
   );
-  const end = (): void => pool[Symbol.dispose]();
-  signal.addEventListener("abort", end);
   let latest: Proof | undefined;
-  try {
-    const job = { netlist, solver, stop, deadline, ...options };
-    return await pool.call("prove", job, (message) => {
-      const { proof, ...progress } = message as ProofProgress;
-      latest = proof;
-      onStep?.(proof);
-      const detail = `cost ${+proof.cost.toPrecision(7)}, ` +
-        `at least ${+proof.leastCost.toPrecision(7)}`;
-      onProgress({ ...progress, detail });
-    });
-  } catch (error) {
-    if (!signal.aborted) throw error;
-    return latest;
-  } finally {
-    signal.removeEventListener("abort", end);
-  }
+  const job = { netlist, solver, stop, deadline, ...options };
+  const call = pool.call("prove", job, (message) => {
+    const { proof, ...progress } = message as ProofProgress;
+    latest = proof;
+    onStep?.(proof);
+    const detail = `cost ${+proof.cost.toPrecision(7)}, ` +
+      `at least ${+proof.leastCost.toPrecision(7)}`;
+    onProgress({ ...progress, detail });
+  });
+  return await untilAborted(call, pool, signal) ?? latest;
 }
