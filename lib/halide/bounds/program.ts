@@ -1,0 +1,74 @@
+/** An algorithm at one size: every region is a box of plain numbers. */
+import type * as ir from "../../ir/mod.ts";
+import type { ParamDefinition } from "../algorithm.ts";
+
+/** A range of coordinates for each dimension, innermost first. */
+export type Box = readonly ir.Range[];
+
+export interface Source {
+  readonly name: string;
+  readonly type: ir.ScalarType;
+  /**
+   * For an input, what was given. For a function, what the algorithm needs: no
+   * schedule computes a point outside it, so no schedule reads outside an input.
+   */
+  readonly region: Box;
+}
+
+export interface SizedUpdate {
+  readonly args: readonly ir.Expr[];
+  readonly value: ir.Expr;
+  readonly where?: ir.Expr;
+  /** Innermost first. If any range is empty, the update does nothing. */
+  readonly domain: readonly (ir.Range & { readonly name: string })[];
+}
+
+export interface SizedFunc extends Source {
+  readonly vars: readonly string[];
+  /** Valid inside `region` only. Indices are bounded without value ranges. */
+  readonly value: ir.Expr;
+  readonly updates: readonly SizedUpdate[];
+  /** Whether part of a dimension can be computed without the rest of it. */
+  readonly divisible: readonly boolean[];
+}
+
+export interface Program {
+  readonly name: string;
+  readonly inputs: readonly Source[];
+  readonly params: readonly ParamDefinition[];
+  /** Producers first. Functions of which nothing is needed are left out. */
+  readonly funcs: readonly SizedFunc[];
+  readonly outputs: readonly Source[];
+}
+
+export function lengthOf({ min, max }: ir.Range): number {
+  return Math.max(0, max - min + 1);
+}
+
+export function volumeOf(box: Box): number {
+  return box.reduce((volume, range) => volume * lengthOf(range), 1);
+}
+
+export function boxOfShape(shape: readonly number[]): Box {
+  return shape.map((extent) => ({ min: 0, max: extent - 1 })).reverse();
+}
+
+export function contains(outer: ir.Range, inner: ir.Range): boolean {
+  return outer.min <= inner.min && inner.max <= outer.max;
+}
+
+export function formatRange({ min, max }: ir.Range): string {
+  return `[${min}, ${max}]`;
+}
+
+/** The range of each variable of a stage, when all of `region` is computed. */
+export function rangesOf(
+  vars: readonly string[],
+  region: Box,
+  domain: SizedUpdate["domain"] = [],
+): Map<string, ir.Range> {
+  return new Map([
+    ...vars.map((name, d) => [name, region[d]] as const),
+    ...domain.map(({ name, min, max }) => [name, { min, max }] as const),
+  ]);
+}

@@ -1,0 +1,263 @@
+/** Compiles a pipeline and runs it. */
+import { withDisplay } from "../charts/display.ts";
+import type { Backend } from "../codegen/backend.ts";
+import { compileKernel, createArena, resolveTarget } from "../codegen/mod.ts";
+import { badValue } from "../core/errors.ts";
+import { JOB_OPTION_NAMES, type JobOptions } from "../core/progress.ts";
+import { elementCount, type Tensor, zeros } from "../core/tensor.ts";
+import { checkOptionNames } from "../core/validate.ts";
+import type { ElementArray, ScalarType } from "../ir/mod.ts";
+import type { Algorithm } from "./algorithm.ts";
+import { checkArguments, type Inputs } from "./arguments.ts";
+import { KernelCache } from "./kernel_cache.ts";
+import { formatLoopNest } from "./lower/print.ts";
+import { machineFor } from "./machine.ts";
+import { algorithmOf, type Pipeline } from "./pipeline.ts";
+import { checkSchedule, planKernel, planSized } from "./plan.ts";
+import { finishAsync } from "./steps.ts";
+import { viewOfOutputs } from "./results.ts";
+import { expandPacks } from "./schedule/pack.ts";
+import { resolveSchedule } from "./schedule/resolve.ts";
+import { isSchedule, type Schedule } from "./schedule/schedule.ts";
+import {
+  declaredShape,
+  entriesOf,
+  hasSizes,
+  resolveSizes,
+  type Shapes,
+} from "./sizes.ts";
+
+/** The sizes that a pipeline is expected to run at. */
+export interface Estimates {
+  /** Shapes of inputs and outputs, where they differ from those declared. */
+  readonly shapes?: Shapes;
+  /** Values of parameters, where they differ from the defaults. */
+  readonly params?: Readonly<Record<string, number>>;
+}
+
+/** Where a pipeline will run. */
+export interface TargetOptions extends Estimates, JobOptions {
+  /** Default: C where there is a compiler and permission, else WebAssembly. */
+  readonly backend?: Backend;
+  /** Default: one for each core. */
+  readonly threads?: number;
+  /**
+   * Lets `a * b + c` round once. It speeds up reductions, but back ends then
+   * agree only to rounding error, not bit for bit. Default false.
+   */
+  readonly fuseMultiplyAdd?: boolean;
+}
+
+export const TARGET_OPTION_NAMES: readonly string[] = [
+  "shapes",
+  "params",
+  "backend",
+  "threads",
+  "fuseMultiplyAdd",
+  ...JOB_OPTION_NAMES,
+];
+
+/** Options of {@link compile}. */
+export interface CompileOptions extends TargetOptions {
+  /** Default `"auto"`, which schedules afresh for each size. */
+  readonly schedule?: Schedule | "auto" | "naive";
+}
+
+/** Options of a run. */
+export interface RunOptions extends JobOptions {
+  /** Shapes of outputs, where they differ from those of the pipeline. */
+  readonly shapes?: Shapes;
+  /** Tensors to write outputs into. They decide the shapes. */
+  readonly into?: Readonly<Record<string, Tensor>>;
+}
+
+/** What a run gives. A notebook shows outputs that are images. */
+export interface RunResult {
+  /** By name. */
+  readonly outputs: Readonly<Record<string, Tensor>>;
+  /** The back end that ran. */
+  readonly backend: Backend;
+  /** The measured time of the run, without compiling. */
+  readonly milliseconds: number;
+}
+
+/** A pipeline with buffers of its own, to run many times with no copying. */
+export interface BoundPipeline extends Disposable {
+  /** Copies of the inputs. Write into them between runs. */
+  readonly inputs: Readonly<Record<string, Tensor>>;
+  /** Overwritten by each run, and valid until this is disposed. */
+  readonly outputs: Readonly<Record<string, Tensor>>;
+  /** Runs the pipeline to its end. */
+  run(): void;
+}
+
+/** A pipeline that is ready to run, at any size. */
+export interface CompiledPipeline extends Disposable {
+  /** The back end that runs it. */
+  readonly backend: Backend;
+  /** Runs it. A size that it has not met is compiled first. */
+  run(inputs?: Inputs, options?: RunOptions): Promise<RunResult>;
+  /** Prepares it for repeated runs on one set of buffers. */
+  bind(
+    inputs?: Inputs,
+    options?: Omit<RunOptions, "into">,
+  ): Promise<BoundPipeline>;
+}
+
+/**
+ * The estimated shapes of outputs stand while the inputs are as estimated, and
+ * always where the pipeline declares none.
+ */
+function outputEstimates(
+  algorithm: Algorithm,
+  shapes: Shapes,
+): (inputShapes: Shapes) => Shapes {
+  const { inputs, outputs } = algorithm;
+  const estimates = entriesOf("shapes", shapes, [...inputs, ...outputs]);
+  return (inputShapes) => {
+    const asEstimated = inputs.every(({ name, shape }) =>
+      String(estimates.get(name) ?? shape ?? inputShapes[name]) ===
+        String(inputShapes[name])
+    );
+    return Object.fromEntries(
+      outputs.filter(({ name }) =>
+        estimates.has(name) && (asEstimated || !declaredShape(algorithm, name))
+      ).map(({ name }) => [name, estimates.get(name)!]),
+    );
+  };
+}
+
+function byName(
+  parts: readonly { readonly name: string }[],
+  tensors: readonly Tensor[],
+): Record<string, Tensor> {
+  return Object.fromEntries(parts.map(({ name }, i) => [name, tensors[i]]));
+}
+
+const arraysOf = (tensors: readonly Tensor[]): ElementArray[] =>
+  tensors.map(({ data }) => data as ElementArray);
+
+/**
+ * Compiles a pipeline for the expected sizes, or at its first run if those are
+ * not known. Estimates affect speed only.
+ *
+ * @example A running sum
+ * ```ts
+ * import { deepStrictEqual } from "node:assert";
+ * import { tensor } from "../../mod.ts";
+ * import { define, input, pipeline, rdom } from "./mod.ts";
+ *
+ * const values = input("values", "i32", 1);
+ * const r = rdom("r", [1, values.width.sub(1)]);
+ * const total = define`
+ *   total(x) = ${values}(x)
+ *   total(${r}) += total(r - 1)`;
+ * using compiled = await compile(pipeline(total));
+ * const { outputs } = await compiled.run({
+ *   values: tensor([1, 2, 3], { dtype: "i32" }),
+ * });
+ * deepStrictEqual([...outputs.total.data], [1, 3, 6]);
+ * ```
+ *
+ * @throws {RangeError} If the schedule is illegal, an access is unbounded or an
+ * input is too small.
+ */
+export async function compile(
+  pipeline: Pipeline,
+  options: CompileOptions = {},
+): Promise<CompiledPipeline> {
+  const algorithm = algorithmOf(pipeline);
+  checkOptionNames("compile()", options, [...TARGET_OPTION_NAMES, "schedule"]);
+  const { shapes = {}, params = {}, fuseMultiplyAdd } = options;
+  const schedule = checkSchedule(options.schedule ?? "auto");
+  if (isSchedule(schedule)) {
+    const packed = expandPacks(algorithm, schedule.directives);
+    resolveSchedule(packed.algorithm, packed.directives);
+  }
+  const estimates = outputEstimates(algorithm, shapes);
+  const target = await resolveTarget(options.backend);
+  const { backend } = target;
+  const machine = machineFor(target, options.threads);
+  const { threads } = machine;
+  const cache = new KernelCache(async (sizes, { signal, onProgress }) => {
+    const { kernel } = await finishAsync(
+      planSized(algorithm, sizes, { machine, schedule, fuseMultiplyAdd }),
+      { signal, onProgress },
+    );
+    return compileKernel(kernel, { backend, threads, signal, onProgress });
+  });
+  if (hasSizes(algorithm, shapes, params)) {
+    const sizes = resolveSizes(algorithm, shapes, params);
+    (await cache.borrow(sizes, options))[Symbol.dispose]();
+  }
+
+  return {
+    backend,
+    async run(given = {}, options = {}) {
+      checkOptionNames("run()", options, [
+        "shapes",
+        "into",
+        ...JOB_OPTION_NAMES,
+      ]);
+      const args = checkArguments(algorithm, given, options, estimates);
+      using loan = await cache.borrow(args.sizes, options);
+      const tensors = args.outputs.map(({ name, type, into }) =>
+        into ?? zeros(type, args.sizes.shapes.get(name)!)
+      );
+      const start = performance.now();
+      loan.kernel.run(arraysOf([...args.inputs, ...tensors]), args.scalars);
+      const milliseconds = performance.now() - start;
+      const result = {
+        outputs: byName(args.outputs, tensors),
+        backend,
+        milliseconds,
+      };
+      return withDisplay(result, () => viewOfOutputs(result));
+    },
+    async bind(given = {}, options = {}) {
+      checkOptionNames("bind()", options, ["shapes", ...JOB_OPTION_NAMES]);
+      const args = checkArguments(algorithm, given, options, estimates);
+      using owned = new DisposableStack();
+      const { kernel } = owned.use(await cache.borrow(args.sizes, options));
+      const arena = owned.use(createArena(backend));
+      const resident = (dtype: ScalarType, shape: readonly number[]) => ({
+        dtype,
+        shape: [...shape],
+        data: arena.allocate(dtype, elementCount(shape)),
+      });
+      const inputs = args.inputs.map(({ dtype, shape, data }) => {
+        const copy = resident(dtype as ScalarType, shape);
+        copy.data.set(data as ElementArray);
+        return copy;
+      });
+      const outputs = args.outputs.map(({ name, type }) =>
+        resident(type, args.sizes.shapes.get(name)!)
+      );
+      const run = kernel.bind(arraysOf([...inputs, ...outputs]));
+      const kept = owned.move();
+      return {
+        inputs: byName(algorithm.inputs, inputs),
+        outputs: byName(args.outputs, outputs),
+        run() {
+          if (kept.disposed) throw badValue("The bound pipeline is disposed");
+          run(args.scalars);
+        },
+        [Symbol.dispose]: () => kept.dispose(),
+      };
+    },
+    [Symbol.dispose]: () => cache.dispose(),
+  };
+}
+
+/** The loops and buffers that a schedule gives at the expected sizes, as text. */
+export function loopNest(
+  pipeline: Pipeline,
+  schedule: Schedule,
+  estimates: Estimates = {},
+): string {
+  checkOptionNames("loopNest()", estimates, ["shapes", "params"]);
+  // Vectors of one byte leave rows unpadded, so buffers show as they are needed.
+  const machine = machineFor({ vectorBytes: 1, vectorRegisters: 16 });
+  const options = { ...estimates, machine, schedule };
+  return formatLoopNest(planKernel(algorithmOf(pipeline), options).kernel);
+}

@@ -1,0 +1,62 @@
+/** A pipeline as text and as a graph. */
+import type { Figure } from "../charts/display.ts";
+import { graphFigure, MAX_DRAWN_NODES } from "../charts/graph.ts";
+import * as ir from "../ir/mod.ts";
+import { accessesOf, type Algorithm, funcExpressions } from "./algorithm.ts";
+
+const format = (e: ir.Expr): string => ir.formatExpr(e, { brackets: "()" });
+
+/** One line for each definition and update. */
+export function formatAlgorithm({ funcs }: Algorithm): string {
+  return funcs.flatMap(({ name, vars, value, updates }) => [
+    `${name}(${vars.join(", ")}) = ${format(value)}`,
+    ...updates.map(({ args, value, domain, where }) =>
+      `${name}(${args.map(format).join(", ")}) = ${format(value)}` +
+      domain.map((r) =>
+        ` for ${r.name} in [${format(r.min)}, ` +
+        `${format(ir.add(r.min, r.extent))})`
+      ).join(",") + (where ? ` if ${format(where)}` : "")
+    ),
+  ]).join("\n");
+}
+
+/** How an auto-schedule shows in the graph. */
+export interface Grouping {
+  readonly groups: readonly {
+    readonly label: string;
+    readonly functions: readonly string[];
+  }[];
+  readonly inlined: ReadonlySet<string>;
+}
+
+/** The graph of calls; nothing if it is too large to read. */
+export function drawAlgorithm(
+  { name, inputs, funcs, outputs }: Algorithm,
+  { groups, inlined }: Grouping = { groups: [], inlined: new Set() },
+): Figure[] {
+  if (inputs.length + funcs.length > MAX_DRAWN_NODES) return [];
+  const groupOf = new Map(
+    groups.flatMap(({ functions }, i) => functions.map((f) => [f, `${i}`])),
+  );
+  return [graphFigure({
+    title: name,
+    direction: funcs.length <= 5 ? "right" : "down",
+    nodes: [
+      ...inputs.map(({ name }) => ({ id: name, shape: "trapezoid" as const })),
+      ...funcs.map(({ name }) => ({
+        id: name,
+        label: inlined.has(name) ? `${name}\n(inlined)` : name,
+        shape: outputs.some((output) => output.name === name)
+          ? "hexagon" as const
+          : "box" as const,
+        group: groupOf.get(name),
+      })),
+    ],
+    edges: funcs.flatMap((func) =>
+      [...new Set(accessesOf(...funcExpressions(func)).map((c) => c.name))]
+        .filter((from) => from !== func.name)
+        .map((from) => ({ from, to: func.name, dashed: inlined.has(from) }))
+    ),
+    groups: groups.map(({ label }, i) => ({ id: `${i}`, label })),
+  })];
+}

@@ -1,0 +1,67 @@
+/** Code is specialised on sizes, so a compiled pipeline holds several kernels. */
+import type { CompiledKernel } from "../codegen/mod.ts";
+import { badValue } from "../core/errors.ts";
+import type { JobOptions } from "../core/progress.ts";
+import type { Sizes } from "./sizes.ts";
+
+/** Sizes kept compiled at once; the one unused for longest goes first. */
+const MAX_SIZES = 16;
+
+/** Compiled kernels by size. One that is in use outlives its eviction. */
+export class KernelCache {
+  readonly #entries = new Map<string, Entry>();
+  #disposed = false;
+
+  constructor(
+    readonly build: (sizes: Sizes, job: JobOptions) => Promise<CompiledKernel>,
+  ) {}
+
+  async borrow(
+    sizes: Sizes,
+    job: JobOptions,
+  ): Promise<{ kernel: CompiledKernel } & Disposable> {
+    if (this.#disposed) throw badValue("The compiled pipeline is disposed");
+    job.signal?.throwIfAborted();
+    const key = JSON.stringify([
+      [...sizes.shapes].sort(),
+      [...sizes.constants.values()].map(({ value }) => String(value)),
+    ]);
+    const entry = this.#entries.get(key) ??
+      { kernel: this.build(sizes, job), users: 1 };
+    entry.users++;
+    this.#entries.delete(key);
+    this.#entries.set(key, entry);
+    if (this.#entries.size > MAX_SIZES) {
+      this.#evict(this.#entries.keys().next().value!);
+    }
+    try {
+      const kernel = await entry.kernel;
+      return { kernel, [Symbol.dispose]: () => release(entry) };
+    } catch (error) {
+      if (this.#entries.get(key) === entry) this.#entries.delete(key);
+      throw error;
+    }
+  }
+
+  #evict(key: string): void {
+    release(this.#entries.get(key)!);
+    this.#entries.delete(key);
+  }
+
+  dispose(): void {
+    this.#disposed = true;
+    for (const key of [...this.#entries.keys()]) this.#evict(key);
+  }
+}
+
+interface Entry {
+  readonly kernel: Promise<CompiledKernel>;
+  /** The cache itself counts as one. */
+  users: number;
+}
+
+function release(entry: Entry): void {
+  if (--entry.users > 0) return;
+  // Whoever borrowed a kernel that failed to build has had the error.
+  entry.kernel.then((kernel) => kernel[Symbol.dispose](), () => {});
+}

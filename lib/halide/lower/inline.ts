@@ -1,0 +1,160 @@
+/**
+ * Evaluates definitions at a point, substituting inlined functions. An inlined
+ * reduction becomes a small array of accumulators, one for each iteration of
+ * the unrolled and vectorised loops around it, with the reduction's own loops
+ * outside those. Back ends keep such an array in registers.
+ */
+import { quote } from "../../core/errors.ts";
+import * as ir from "../../ir/mod.ts";
+import {
+  lengthOf,
+  type SizedFunc,
+  type SizedUpdate,
+  volumeOf,
+} from "../bounds/program.ts";
+import { type Plans, refuse } from "../schedule/resolve.ts";
+import {
+  buildNest,
+  inLoops,
+  loopOf,
+  type NestLoop,
+  type Window,
+} from "./nest.ts";
+import type { Scope } from "./scope.ts";
+
+export interface Context {
+  readonly scope: Scope;
+  readonly funcs: ReadonlyMap<string, SizedFunc>;
+  readonly plans: Plans;
+  /** Every read of a stored function so far, in absolute coordinates. */
+  readonly reads: ir.Access[];
+}
+
+type Values = ReadonlyMap<string, ir.Expr>;
+
+/** Chains of inlined stencils grow exponentially; this stops them early. */
+const MAX_INLINED_CALLS = 20_000;
+
+export function domainWindows(update: SizedUpdate): [string, Window][] {
+  return update.domain.map((r) => [
+    r.name,
+    { start: ir.toExpr(r.min), extent: lengthOf(r) },
+  ]);
+}
+
+/**
+ * Moves the condition of an update to the outermost loop that decides it.
+ * Returns the condition if that cannot be done.
+ */
+export function hoistCondition(
+  { scope }: Context,
+  where: ir.Expr | undefined,
+  loops: readonly NestLoop[],
+  values: Values,
+): ir.Expr | undefined {
+  if (!where) return undefined;
+  const condition = scope.simplifier.simplify(ir.substitute(where, values));
+  const loop = loopOf(scope, loops, condition);
+  if (!loop || loop.mode === "vectorized") return where;
+  loop.guards.push(condition);
+  return undefined;
+}
+
+/** Builds one statement inside a block of unrolled and vectorised loops. */
+export class BlockBuilder {
+  readonly #context: Context;
+  readonly #block: readonly NestLoop[];
+  readonly #host: string;
+  readonly #calls = new Map<ir.Expr, ir.Expr>();
+  /** Each wraps a statement in one accumulator, which is filled before it. */
+  readonly #accumulators: ((body: ir.Stmt) => ir.Stmt)[] = [];
+
+  constructor(context: Context, block: readonly NestLoop[], host: string) {
+    this.#context = context;
+    this.#block = block;
+    this.#host = host;
+  }
+
+  /** Evaluates expressions under `values`; calls of `self.name` give its cell. */
+  evaluator(
+    values: Values,
+    self?: { readonly name: string; readonly cell: ir.Expr },
+  ): (e: ir.Expr) => ir.Expr {
+    const { simplify } = this.#context.scope.simplifier;
+    return ir.memoize<ir.Expr>((e, evaluate) => {
+      if (e.kind === "var") return simplify(values.get(e.name) ?? e);
+      if (e.kind === "access" && e.name === self?.name) return self.cell;
+      const node = simplify(ir.mapOperands(e, evaluate));
+      return e.kind === "access" ? this.#call(node as ir.Access) : node;
+    });
+  }
+
+  #call(call: ir.Access): ir.Expr {
+    const known = this.#calls.get(call);
+    if (known) return known;
+    const { funcs, plans, reads } = this.#context;
+    const func = funcs.get(call.name);
+    const inlined = func && plans.get(func.name)!.placement.kind === "inline";
+    if (func && !inlined) reads.push(call);
+    const result = inlined ? this.valueAt(func, call.indices) : call;
+    this.#calls.set(call, result);
+    if (this.#calls.size > MAX_INLINED_CALLS) {
+      refuse(
+        this.#host,
+        `inlining gives it over ${MAX_INLINED_CALLS} calls; store ` +
+          `${quote(call.name)} or its consumers with computeRoot or computeAt`,
+      );
+    }
+    return result;
+  }
+
+  /** The final value of `func` at a point, with all of its updates applied. */
+  valueAt(func: SizedFunc, point: readonly ir.Expr[]): ir.Expr {
+    const context = this.#context;
+    const { scope } = context;
+    const values = new Map(func.vars.map((name, d) => [name, point[d]]));
+    if (func.updates.length === 0) return this.evaluator(values)(func.value);
+
+    const used = new Set(point.flatMap((e) => [...ir.variablesOf(e)]));
+    const block = this.#block.filter(({ counter }) => used.has(counter.name));
+    const name = scope.freshName(`${func.name}.accumulator`);
+    const slot = block.map((loop) => loop.counter);
+    const cell = ir.access(name, func.type, slot);
+    const assign = (values: Values, value: ir.Expr, where?: ir.Expr) => {
+      const inner = new BlockBuilder(context, block, this.#host);
+      const evaluate = inner.evaluator(values, { name: func.name, cell });
+      const next = where
+        ? ir.select(evaluate(where), evaluate(value), cell)
+        : evaluate(value);
+      return inner.finish(ir.store(name, slot, next));
+    };
+    const stages = [assign(values, func.value)];
+    func.updates.forEach((update, i) => {
+      if (volumeOf(update.domain) === 0) return;
+      const stage = context.plans.get(func.name)!.stages[i + 1];
+      const windows = new Map(domainWindows(update));
+      const nest = buildNest(scope, func.name, stage, windows, "cut");
+      const all = new Map([...values, ...nest.values]);
+      const perLane = update.where && [...ir.variablesOf(update.where)].some(
+        (v) => values.has(v),
+      );
+      const where = perLane
+        ? update.where
+        : hoistCondition(context, update.where, nest.loops, all);
+      stages.push(inLoops(nest.loops, assign(all, update.value, where)));
+    });
+    const shape = block.map((loop) => loop.extent);
+    this.#accumulators.push((body) =>
+      ir.allocate(name, func.type, shape, ir.block([...stages, body]))
+    );
+    return cell;
+  }
+
+  /** `stmt` in the block's loops, after the reductions that it reads. */
+  finish(stmt: ir.Stmt): ir.Stmt {
+    return this.#accumulators.reduceRight(
+      (body, wrap) => wrap(body),
+      inLoops(this.#block, stmt),
+    );
+  }
+}

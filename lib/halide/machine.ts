@@ -1,0 +1,71 @@
+/** What the auto-scheduler knows about the hardware. */
+import type { Target } from "../codegen/mod.ts";
+import { badType, quote } from "../core/errors.ts";
+import {
+  checkInteger,
+  checkNumber,
+  checkOptionNames,
+} from "../core/validate.ts";
+
+/** A machine to schedule for. */
+export interface Machine {
+  /** Cores that share the parallel loops. */
+  readonly threads: number;
+  /** The width of a vector. */
+  readonly vectorBytes: number;
+  /** Vector registers, which limit register blocks. */
+  readonly vectorRegisters: number;
+  /** Each core's fast memory, which tiles are sized for: its L2 cache. */
+  readonly cacheBytes: number;
+  /** Each core's first-level cache. */
+  readonly l1Bytes: number;
+  /** The cache that all cores share. */
+  readonly sharedCacheBytes: number;
+  /** The paper's balance: operations that take as long as a slow load. */
+  readonly balance: number;
+  /** Fast memory is a scratchpad, so everything that a tile touches must fit. */
+  readonly scratchpad: boolean;
+}
+
+const KIB = 1024;
+
+/** Linux tells the size of a cache to a process that may read all of /sys. */
+function cacheSize(index: number): number | undefined {
+  const path = `/sys/devices/system/cpu/cpu0/cache/index${index}/size`;
+  if (Deno.permissions.querySync({ name: "read" }).state !== "granted") return;
+  try {
+    return KIB * Number(/^(\d+)K/.exec(Deno.readTextFileSync(path))?.[1]) ||
+      undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** This machine as a back end sees it, with `overrides` applied. */
+export function machineFor(
+  target: Pick<Target, "vectorBytes" | "vectorRegisters">,
+  threads: number = navigator.hardwareConcurrency,
+  overrides: Partial<Machine> = {},
+): Machine {
+  const host: Machine = {
+    threads,
+    vectorBytes: target.vectorBytes,
+    vectorRegisters: target.vectorRegisters,
+    cacheBytes: cacheSize(2) ?? 512 * KIB,
+    l1Bytes: cacheSize(0) ?? 32 * KIB,
+    sharedCacheBytes: cacheSize(3) ?? 8 * KIB * KIB,
+    balance: 10,
+    scratchpad: false,
+  };
+  checkOptionNames("machine", overrides, Object.keys(host));
+  const machine = { ...host, ...overrides };
+  const { balance, scratchpad, ...counts } = machine;
+  for (const [name, count] of Object.entries(counts)) {
+    checkInteger(name, count, 1);
+  }
+  checkNumber("balance", balance, 0);
+  if (typeof scratchpad !== "boolean") {
+    throw badType(`scratchpad is ${quote(scratchpad)}, expected true or false`);
+  }
+  return machine;
+}

@@ -1,0 +1,32 @@
+/** The baseline that auto-schedules are measured against. */
+import type { Algorithm } from "../algorithm.ts";
+import { pureDimensions } from "../dependence.ts";
+import type { Directive } from "./directives.ts";
+
+/**
+ * Every function at root, with its outer loop parallel and its inner loop
+ * vectorised. Border conditions are inlined.
+ */
+export function naiveDirectives({ funcs, outputs }: Algorithm): Directive[] {
+  return funcs.flatMap((definition): Directive[] => {
+    const { name: func, vars, updates, border } = definition;
+    const isOutput = outputs.some((output) => output.name === func);
+    if (border && updates.length === 0 && !isOutput) return [];
+    const directives: Directive[] = [{ func, name: "computeRoot", args: [] }];
+    const mark = (loops: readonly string[], update?: number): void => {
+      const stage = update === undefined ? { func } : { func, update };
+      if (loops.length > 0 && loops[0] === vars[0]) {
+        directives.push({ ...stage, name: "vectorize", args: [loops[0]] });
+      }
+      const outer = loops.at(-1);
+      if (outer !== undefined && outer !== vars[0]) {
+        directives.push({ ...stage, name: "parallel", args: [outer] });
+      }
+    };
+    mark(vars);
+    updates.forEach((update, index) =>
+      mark(pureDimensions(vars, update).map((d) => vars[d]), index)
+    );
+    return directives;
+  });
+}

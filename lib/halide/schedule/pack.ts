@@ -1,0 +1,90 @@
+/** Expands each `pack` directive into a copying function and its placement. */
+import { quote } from "../../core/errors.ts";
+import * as ir from "../../ir/mod.ts";
+import {
+  accessesOf,
+  type Algorithm,
+  freshName,
+  type FuncDefinition,
+  funcExpressions,
+} from "../algorithm.ts";
+import type { Directive } from "./directives.ts";
+import { refuse } from "./resolve.ts";
+
+/**
+ * The dimensions of the source in the order that the copy stores them: the one
+ * along which the reader's innermost variable moves comes first.
+ */
+function storageOrder(reader: FuncDefinition, call: ir.Access): number[] {
+  const first = call.indices.findIndex((index) =>
+    ir.variablesOf(index).has(reader.vars[0])
+  );
+  return [...call.indices.keys()].sort((a, b) =>
+    +(b === first) - +(a === first)
+  );
+}
+
+/** The algorithm with the copies in it, and directives that are free of `pack`. */
+export function expandPacks(
+  algorithm: Algorithm,
+  directives: readonly Directive[],
+): { algorithm: Algorithm; directives: readonly Directive[] } {
+  if (!directives.some(({ name }) => name === "pack")) {
+    return { algorithm, directives };
+  }
+  const funcs = [...algorithm.funcs];
+  const taken = new Set(
+    [...funcs, ...algorithm.inputs, ...algorithm.params].map((f) => f.name),
+  );
+  const expand = (directive: Directive): Directive[] => {
+    const [source, ...place] = directive.args.map(String);
+    const at = funcs.findIndex(({ name }) => name === directive.func);
+    const reader = funcs[at] ??
+      refuse(directive.func, "the pipeline has no such function");
+    const call = accessesOf(...funcExpressions(reader))
+      .find(({ name }) => name === source && name !== reader.name) ??
+      refuse(
+        reader.name,
+        `it does not read ${quote(source)}, so cannot pack it`,
+      );
+    const name = freshName(`${source}_packed`, taken);
+    const order = storageOrder(reader, call);
+    const scalars = new Set(algorithm.params.map((param) => param.name));
+    const vars = call.indices.map((_, d) => freshName(`v${d}`, scalars));
+    const original = funcs.find((func) => func.name === source);
+    const redirect = ir.rewriter((e) =>
+      e.kind === "access" && e.name === source
+        ? { ...e, name, indices: order.map((d) => e.indices[d]) }
+        : e
+    );
+    funcs.splice(at, 1, {
+      name,
+      vars: order.map((d) => vars[d]),
+      value: ir.access(source, call.type, vars.map((v) => ir.variable(v))),
+      updates: [],
+      bounds: original?.bounds?.map((bound) => ({
+        ...bound,
+        variable: vars[original.vars.indexOf(bound.variable)],
+      })),
+    }, {
+      ...reader,
+      value: redirect(reader.value),
+      updates: reader.updates.map(({ args, value, where, domain }) => ({
+        args: args.map(redirect),
+        value: redirect(value),
+        where: where && redirect(where),
+        domain,
+      })),
+    });
+    return [
+      { func: name, name: "computeAt", args: place },
+      ...order.slice(0, 1).map((d): Directive => (
+        { func: name, name: "vectorize", args: [vars[d]] }
+      )),
+    ];
+  };
+  const expanded = directives.flatMap((d) =>
+    d.name === "pack" ? expand(d) : [d]
+  );
+  return { algorithm: { ...algorithm, funcs }, directives: expanded };
+}
