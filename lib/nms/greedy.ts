@@ -37,50 +37,38 @@ export function rankByScore(
   return ranking.order.slice(0, count);
 }
 
-/** Moves the survivors among `order[0 … count)` to its front and counts them. */
-function sweep(
-  corners: Float32Array,
-  order: Int32Array,
-  count: number,
-  kept: KeptSet,
-  maxOutput: number,
-): number {
-  kept.clear();
-  let survivors = 0;
-  for (let rank = 0; rank < count && survivors < maxOutput; rank++) {
-    const box = order[rank];
-    if (kept.offer(corners, 4 * box)) order[survivors++] = box;
-  }
-  return survivors;
-}
-
-/** As {@link sweep}, a class at a time, so that classes never meet. */
+/**
+ * Sweeps a class at a time, so that classes never meet. Moves the survivors
+ * among the `count` ranked boxes to the front of the order, and counts them.
+ */
 function sweepClasses(
   corners: Float32Array,
-  order: Int32Array,
+  { order, spare: [grouped, survived] }: Ranking,
   count: number,
   kept: KeptSet,
   maxOutput: number,
   { ids, count: classes }: ClassIds,
 ): number {
-  // One list of ranks a class, threaded through `next`; 0 ends a list.
-  const links = new Int32Array(count + classes);
-  for (let rank = count - 1; rank >= 0; rank--) {
-    const head = count + ids[order[rank]];
-    links[rank] = links[head];
-    links[head] = rank + 1;
+  const cursors = new Array<number>(classes + 1).fill(0);
+  for (let rank = 0; rank < count; rank++) cursors[ids[order[rank]] + 1]++;
+  for (let id = 1; id < classes; id++) cursors[id] += cursors[id - 1];
+  for (let rank = 0; rank < count; rank++) {
+    const box = order[rank];
+    grouped[cursors[ids[box]]++] = box;
+    survived[box] = 0;
   }
-  for (let head = count; head < links.length; head++) {
-    kept.clear();
-    let room = maxOutput;
-    for (let rank = links[head] - 1; rank >= 0; rank = links[rank] - 1) {
-      if (room > 0 && kept.offer(corners, 4 * order[rank])) room--;
-      else order[rank] = -1;
-    }
+  for (let id = 0, from = 0; id < classes; from = cursors[id++]) {
+    const to = cursors[id];
+    const end = to - from < 2
+      ? to
+      : kept.sweep(corners, grouped, from, to, maxOutput);
+    for (let i = from; i < end; i++) survived[grouped[i]] = 1;
   }
   let survivors = 0;
   for (let rank = 0; rank < count && survivors < maxOutput; rank++) {
-    if (order[rank] >= 0) order[survivors++] = order[rank];
+    const box = order[rank];
+    order[survivors] = box;
+    survivors += survived[box];
   }
   return survivors;
 }
@@ -96,8 +84,8 @@ export function suppress(
   const { order } = ranking;
   kept.configure(iouLimit, extreme);
   const survivors = classes
-    ? sweepClasses(corners, order, count, kept, maxOutput, classes)
-    : sweep(corners, order, count, kept, maxOutput);
+    ? sweepClasses(corners, ranking, count, kept, maxOutput, classes)
+    : kept.sweep(corners, order, 0, count, maxOutput);
   const keep = new Uint32Array(survivors);
   for (let i = 0; i < survivors; i++) keep[i] = order[i];
   return keep;

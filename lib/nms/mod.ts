@@ -15,3 +15,9 @@ export {
   type NonMaxSuppressionOptions,
   type ScoredNmsResult,
 } from "./tensorflow.ts";
+export { readDetections } from "./read.ts";
+export {
+  type Detections,
+  randomDetections,
+  type RandomDetectionsOptions,
+} from "./scenes.ts";

@@ -7,7 +7,7 @@ const f = Math.fround;
  * share no area. It is NaN where float32 overflows or underflows.
  */
 export function iou(
-  a: Float32Array,
+  a: Float32Array | Float64Array,
   i: number,
   b: Float32Array,
   j: number,

@@ -1,0 +1,165 @@
+/** Box files: JSON, or a table with a line for each box. */
+import { badSyntax, quote } from "../core/errors.ts";
+import {
+  isNumberText,
+  mayGroupThousands,
+  parseNumber,
+} from "../core/number_text.ts";
+import { JOB_OPTION_NAMES, type JobOptions } from "../core/progress.ts";
+import { isRecord, parseJson, readText } from "../core/text.ts";
+import { checkOptionNames } from "../core/validate.ts";
+import { within } from "./batches.ts";
+import { type Boxes, toCandidates, toClassIds } from "./inputs.ts";
+import type { Detections } from "./scenes.ts";
+
+/** What each field may be called, in lower case and without punctuation. */
+const SPELLINGS = {
+  boxes: /^(boxes|box|bboxes|xyxy)$/,
+  scores: /^(scores?|confidences?|conf)$/,
+  classes: /^(class(es)?|labels?|(class|category)ids?|category|cls|idxs)$/,
+  x1: /^(x1|xmin|left)$/,
+  y1: /^(y1|ymin|top)$/,
+  x2: /^(x2|xmax|right)$/,
+  y2: /^(y2|ymax|bottom)$/,
+  images: /^(image(id|name)?|frame(id)?|file(name)?)$/,
+};
+type Field = keyof typeof SPELLINGS;
+const CORNERS = ["x1", "y1", "x2", "y2"] as const;
+
+interface Unchecked {
+  readonly boxes: unknown;
+  readonly scores: unknown;
+  readonly classes?: unknown;
+}
+
+/** The position of `field` among `names`, or −1. */
+function find(path: string, names: readonly string[], field: Field): number {
+  const matches = names.filter((name) =>
+    SPELLINGS[field].test(name.toLowerCase().replace(/[^a-z\d]/g, ""))
+  );
+  if (matches.length > 1) {
+    throw badSyntax(
+      `${path}: ${matches.map(quote).join(" and ")} could each hold the ` +
+        `${field}; remove or rename all but one`,
+    );
+  }
+  return names.indexOf(matches[0]);
+}
+
+function demand(path: string, names: readonly string[], field: Field): number {
+  const position = find(path, names, field);
+  if (position >= 0) return position;
+  const found = names.slice(0, 12).map(quote).join(", ") || "nothing";
+  throw badSyntax(
+    `${path} has no "${field}", only ${found}. Boxes are given by their ` +
+      "corners x1, y1, x2, y2, not by width and height, and each has a score",
+  );
+}
+
+/** Numbers that were saved as text, such as `"0.5"` or `"NaN"`. */
+function unquote(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(unquote);
+  if (typeof value !== "string") return value;
+  const text = value.trim();
+  if (/^(NaN|-?Infinity)$/.test(text)) return Number(text);
+  const clear = isNumberText(text) && !mayGroupThousands(text, ",");
+  return clear ? parseNumber(text) : value;
+}
+
+/** Python writes NaN and Infinity bare. Quoted, they reach the check of boxes. */
+function quoteNonFinite(json: string): string {
+  if (!/NaN|Infinity/.test(json)) return json;
+  return json.replace(
+    /"(?:[^"\\]|\\.)*"|(NaN|-?Infinity)/g,
+    (text, bare) => bare ? `"${bare}"` : text,
+  );
+}
+
+function fromJson(path: string, text: string): Unchecked {
+  const value = parseJson(quoteNonFinite(text), path);
+  if (!isRecord(value)) {
+    throw badSyntax(
+      `${path} holds ${Array.isArray(value) ? "a list" : quote(value)}, ` +
+        'expected { "boxes": [[x1, y1, x2, y2], …], "scores": […] }',
+    );
+  }
+  const names = Object.keys(value);
+  const values = Object.values(value);
+  return {
+    boxes: unquote(values[demand(path, names, "boxes")]),
+    scores: unquote(values[demand(path, names, "scores")]),
+    classes: values[find(path, names, "classes")] ?? undefined,
+  };
+}
+
+async function fromTable(
+  path: string,
+  options: JobOptions,
+): Promise<Unchecked> {
+  const { readTable } = await import("../core/table.ts");
+  const { header, rows, number } = await readTable(path, options);
+  if (header === undefined) {
+    throw badSyntax(
+      `${path} has no line of column names; put x1,y1,x2,y2,score and, if ` +
+        "there is one, class above the boxes, in the order of the columns",
+    );
+  }
+  const corners = CORNERS.map((field) => demand(path, header, field));
+  const score = demand(path, header, "scores");
+  const label = find(path, header, "classes");
+  const image = find(path, header, "images");
+  const other = rows.find(({ cells }) => cells[image] !== rows[0].cells[image]);
+  if (other) {
+    throw badSyntax(
+      `${path}, line ${other.line}: ${quote(header[image])} changes to ` +
+        `${quote(other.cells[image])}; give the boxes of one image at a time`,
+    );
+  }
+  return {
+    boxes: rows.map((row) => corners.map((column) => number(row, column))),
+    scores: rows.map((row) => number(row, score)),
+    classes: label < 0 ? undefined : rows.map(({ cells }) => cells[label]),
+  };
+}
+
+/** `1`, `"1"` and `"1.0"` are one class, and so are `"cat"` and `" cat"`. */
+function tidyLabel(label: unknown): unknown {
+  if (typeof label !== "string") return label;
+  const text = label.trim();
+  if (text === "") return null;
+  return /^[+-]?\d{1,15}([.,]0+)?$/.test(text) ? parseInt(text) : text;
+}
+
+/**
+ * Reads candidate boxes. A JSON file holds `boxes` (rows of x1, y1, x2, y2),
+ * `scores` and optionally `classes`; a CSV or TSV file has the columns `x1`,
+ * `y1`, `x2`, `y2`, `score` and optionally `class`. The usual other spellings,
+ * such as `labels`, `xmin` and `confidence`, are understood in any letter case.
+ *
+ * @throws {SyntaxError} If the file is malformed or a field is missing.
+ * @throws {RangeError} For NaN, or lists of different lengths.
+ */
+export async function readDetections(
+  path: string,
+  options: JobOptions = {},
+): Promise<Detections> {
+  checkOptionNames("readDetections()", options, JOB_OPTION_NAMES);
+  const text = await readText(path);
+  const isJson = /\.json$/i.test(path) || /^\s*[{[]/.test(text);
+  const given = isJson ? fromJson(path, text) : await fromTable(path, options);
+  return within(path, () => {
+    const { corners: boxes, scores } = toCandidates(
+      given.boxes as Boxes,
+      given.scores as number[],
+    );
+    if (given.classes === undefined) return { boxes, scores };
+    const { classes: labels } = given;
+    const classes =
+      (Array.isArray(labels) ? labels.map(tidyLabel) : labels) as (
+        | number
+        | string
+      )[];
+    toClassIds(classes, scores.length);
+    return { boxes, scores, classes };
+  });
+}
