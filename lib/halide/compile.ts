@@ -13,11 +13,14 @@ import { KernelCache } from "./kernel_cache.ts";
 import { formatLoopNest } from "./lower/print.ts";
 import { machineFor } from "./machine.ts";
 import { algorithmOf, type Pipeline } from "./pipeline.ts";
-import { checkSchedule, planKernel, planSized } from "./plan.ts";
+import {
+  checkDirectives,
+  checkSchedule,
+  planKernel,
+  planSized,
+} from "./plan.ts";
 import { finishAsync } from "./steps.ts";
 import { viewOfOutputs } from "./results.ts";
-import { expandPacks } from "./schedule/pack.ts";
-import { resolveSchedule } from "./schedule/resolve.ts";
 import { isSchedule, type Schedule } from "./schedule/schedule.ts";
 import {
   declaredShape,
@@ -170,10 +173,7 @@ export async function compile(
   checkOptionNames("compile()", options, [...TARGET_OPTION_NAMES, "schedule"]);
   const { shapes = {}, params = {}, fuseMultiplyAdd } = options;
   const schedule = checkSchedule(options.schedule ?? "auto");
-  if (isSchedule(schedule)) {
-    const packed = expandPacks(algorithm, schedule.directives);
-    resolveSchedule(packed.algorithm, packed.directives);
-  }
+  if (isSchedule(schedule)) checkDirectives(algorithm, schedule.directives);
   const estimates = outputEstimates(algorithm, shapes);
   const target = await resolveTarget(options.backend);
   const { backend } = target;

@@ -63,3 +63,11 @@ export {
   type StoredSchedule,
 } from "./schedule/schedule.ts";
 export type { Shapes } from "./sizes.ts";
+export type { Decision, GroupReport } from "./auto/report.ts";
+export type { ModelName } from "./auto/scheduler.ts";
+export {
+  autoSchedule,
+  type AutoScheduleOptions,
+  type AutoScheduleResult,
+  type Trial,
+} from "./auto_schedule.ts";

@@ -2,6 +2,8 @@
 import { badType, quote } from "../core/errors.ts";
 import type { Kernel } from "../ir/mod.ts";
 import { type Algorithm, checkAlgorithm } from "./algorithm.ts";
+import type { Report } from "./auto/report.ts";
+import { type ModelName, scheduleProgram } from "./auto/scheduler.ts";
 import { inferBounds } from "./bounds/infer.ts";
 import { lower } from "./lower/lower.ts";
 import type { Machine } from "./machine.ts";
@@ -20,7 +22,7 @@ export interface PlanOptions {
   readonly params?: Readonly<Record<string, number>>;
   /** Default `"auto"`. */
   readonly schedule?: Schedule | "auto" | "naive";
-  readonly model?: "default" | "paper";
+  readonly model?: ModelName;
   readonly fuseMultiplyAdd?: boolean;
 }
 
@@ -29,6 +31,15 @@ export function checkSchedule(value: unknown): Schedule | "auto" | "naive" {
   throw badType(
     `schedule is ${quote(value)}, expected "auto", "naive" or a schedule`,
   );
+}
+
+/** Refuses directives that are illegal at any size. */
+export function checkDirectives(
+  algorithm: Algorithm,
+  directives: readonly Directive[],
+): void {
+  const packed = expandPacks(algorithm, directives);
+  resolveSchedule(packed.algorithm, packed.directives);
 }
 
 /** The kernel of one schedule at one size. */
@@ -50,6 +61,8 @@ export function lowerSchedule(
 export interface Plan {
   readonly kernel: Kernel;
   readonly schedule: Schedule;
+  /** Of an automatic schedule. */
+  readonly report?: Report;
 }
 
 /** Schedules and lowers a checked algorithm at one size. */
@@ -61,9 +74,12 @@ export function* planSized(
   const { machine, fuseMultiplyAdd } = options;
   const program = inferBounds(algorithm, sizes);
   const asked = checkSchedule(options.schedule ?? "auto");
+  const automatic = asked === "auto"
+    ? yield* scheduleProgram(algorithm, program, options)
+    : undefined;
   const schedule = isSchedule(asked)
     ? asked
-    : scheduleOf(naiveDirectives(algorithm));
+    : scheduleOf(automatic?.directives ?? naiveDirectives(algorithm));
   yield { stage: "lowering", done: 0 };
   const kernel = lowerSchedule(
     algorithm,
@@ -72,7 +88,11 @@ export function* planSized(
     machine.vectorBytes,
     program,
   );
-  return { kernel: { ...kernel, fuseMultiplyAdd }, schedule };
+  return {
+    kernel: { ...kernel, fuseMultiplyAdd },
+    schedule,
+    report: automatic?.report,
+  };
 }
 
 /** Schedules and lowers an algorithm, for compilers that target Halide. */

@@ -158,12 +158,8 @@ function checkPlacements({ funcs }: Algorithm, plans: Plans): void {
   }
 }
 
-/**
- * Plans every function. `pack` directives must have been expanded.
- *
- * @throws {RangeError} With the function and the reason, if one is illegal.
- */
-export function resolveSchedule(
+/** Applies each function's directives, without checking one against another. */
+export function planFunctions(
   algorithm: Algorithm,
   directives: readonly Directive[],
 ): Plans {
@@ -176,6 +172,19 @@ export function resolveSchedule(
   for (const name of byFunc.keys()) {
     if (!plans.has(name)) refuse(name, "the pipeline has no such function");
   }
+  return plans;
+}
+
+/**
+ * Plans every function. `pack` directives must have been expanded.
+ *
+ * @throws {RangeError} With the function and the reason, if one is illegal.
+ */
+export function resolveSchedule(
+  algorithm: Algorithm,
+  directives: readonly Directive[],
+): Plans {
+  const plans = planFunctions(algorithm, directives);
   checkPlacements(algorithm, plans);
   return plans;
 }

@@ -1,0 +1,202 @@
+/** Searches the strategies of one stage: the inner level of two-level tiling. */
+import * as ir from "../../ir/mod.ts";
+import { lengthOf, volumeOf } from "../bounds/program.ts";
+import { product } from "./accesses.ts";
+import type { World } from "./model.ts";
+import { hasRegisterBlock, type Stage } from "./nodes.ts";
+import { profileOf } from "./profile.ts";
+import {
+  computeCycles,
+  evened,
+  lanesFor,
+  packsFor,
+  stageCycles,
+  type Strategy,
+} from "./strategy.ts";
+
+/** Dimensions up to this long, such as colour channels, may be unrolled whole. */
+export const SHORT_EXTENT = 4;
+
+export function cheapest<T>(
+  choices: readonly T[],
+  cost: (choice: T) => number,
+): T {
+  const costs = choices.map(cost);
+  return choices[costs.indexOf(Math.min(...costs))];
+}
+
+/** One point at a time, in the order of storage. */
+export function scalarStrategy(extents: readonly number[]): Strategy {
+  return {
+    vector: -1,
+    lanes: 1,
+    unrolled: [],
+    block: extents.map(() => 1),
+    order: [...extents.keys()],
+    packs: [],
+  };
+}
+
+/** Whether lanes along dimension `d` would be stored by a computed index. */
+function scatters({ target, dimensions }: Stage, d: number): boolean {
+  return target.indices.filter((index) =>
+    ir.variablesOf(index).has(dimensions[d].name)
+  ).length > 1;
+}
+
+/** Strategies that vectorise one dimension and block nothing else. */
+export function vectorStrategies(
+  { machine }: World,
+  stage: Stage,
+  extents: readonly number[],
+): Strategy[] {
+  const scalar = scalarStrategy(extents);
+  const strategies: Strategy[] = [];
+  for (const vector of extents.keys()) {
+    if (extents[vector] < 2 || scatters(stage, vector)) continue;
+    const lanes = lanesFor(machine, stage, extents[vector]);
+    strategies.push({
+      ...scalar,
+      vector,
+      lanes,
+      block: scalar.block.with(vector, lanes),
+      order: [vector, ...scalar.order.filter((d) => d !== vector)],
+    });
+    const fillsLanes = 2 * lanes >= lanesFor(machine, stage, Infinity);
+    if (fillsLanes || machine.scratchpad) break;
+  }
+  return strategies;
+}
+
+/** `base`, and variants of it that unroll short dimensions or independent chains. */
+function rowStrategies(
+  stage: Stage,
+  base: Strategy,
+  extents: readonly number[],
+): Strategy[] {
+  const unrolled: number[] = [];
+  const block = [...base.block];
+  extents.forEach((extent, d) => {
+    const whole = extent === lengthOf(stage.dimensions[d]);
+    const copies = extent * product(unrolled.map((d) => extents[d]));
+    if (d === base.vector || extent < 2 || !whole || copies > SHORT_EXTENT) {
+      return;
+    }
+    unrolled.push(d);
+    block[d] = extent;
+  });
+  const strategies = [base];
+  if (unrolled.length > 0) strategies.push({ ...base, unrolled, block });
+  if (base.vector < 0 && stage.parts[0].domain.length > 0) {
+    const d = extents.findIndex((extent) => extent > SHORT_EXTENT);
+    if (d >= 0) strategies.push({ ...base, block: base.block.with(d, 4) });
+  }
+  return strategies;
+}
+
+/** The vector registers that the busiest reduction loop of a block needs. */
+function registersFor(stage: Stage, strategy: Strategy): number {
+  const { vector, lanes, block } = strategy;
+  const copies = block.map((n, d) => d === vector ? Math.ceil(n / lanes) : n);
+  const all = product(copies);
+  let shared = 0;
+  profileOf(stage, strategy).forEach((works, i) => {
+    if (stage.parts[i].reduction === undefined) return;
+    // Of the operands that several accumulators share, the fewest stay loaded.
+    const counts = works.filter((work) => work.loads > 0)
+      .map(({ mask }) => product(copies.filter((_, d) => mask >> d & 1)))
+      .filter((count) => count < all);
+    shared = Math.max(shared, Math.min(...counts, counts.length > 1 ? all : 1));
+  });
+  return all + shared + 2;
+}
+
+/** Every register block on `base` that fits the machine. */
+function* blockStrategies(
+  { machine }: World,
+  stage: Stage,
+  base: Strategy,
+  extents: readonly number[],
+): Generator<Strategy> {
+  const { vector, lanes } = base;
+  const most = machine.vectorRegisters - 3;
+  const sides = (d: number | undefined, limit: number, unit = 1): number[] => {
+    if (d === undefined || d < 0) return [1];
+    const sizes = Array.from({ length: limit }, (_, i) => (i + 1) * unit);
+    return [...new Set(sizes.map((size) => evened(size, extents[d], unit)))];
+  };
+  const others = [...extents.keys()].filter((d) =>
+    d !== vector && extents[d] > 1
+  );
+  const [first, ...rest] = others;
+  for (const width of sides(vector, Math.min(8, most), lanes)) {
+    const room = Math.floor(most / Math.ceil(width / lanes));
+    for (const a of sides(first, room)) {
+      for (const second of rest.length > 0 ? rest.slice(0, 2) : [undefined]) {
+        for (const b of sides(second, Math.floor(room / a))) {
+          const block = extents.map((_, d) =>
+            d === vector ? width : d === first ? a : d === second ? b : 1
+          );
+          const strategy = { ...base, block };
+          if (registersFor(stage, strategy) <= machine.vectorRegisters) {
+            yield strategy;
+          }
+        }
+      }
+    }
+  }
+}
+
+/** Larger blocks take longer to compile, so they have to earn their size. */
+function sizePenalty({ block, lanes }: Strategy): number {
+  const unrolledSides = block.filter((size) => size > 1).length;
+  return 1 + 0.002 * product(block) / lanes + 0.01 * unrolledSides;
+}
+
+/** Blocks that are tried with every order of the loops around them. */
+const SHORTLIST = 12;
+
+function orderings(world: World, stage: Stage, strategy: Strategy): Strategy[] {
+  const { order, vector } = strategy;
+  if (vector < 0 || order.length < 2) return [strategy];
+  const outermost = { ...strategy, order: [...order.slice(1), vector] };
+  const packs = packsFor(world, stage, outermost);
+  return [
+    strategy,
+    outermost,
+    ...(packs.length > 0 ? [{ ...outermost, packs }] : []),
+  ];
+}
+
+/** The cheapest way found to run a box of a stage. */
+export function bestStrategy(
+  world: World,
+  stage: Stage,
+  extents: readonly number[],
+): Strategy {
+  const scalar = scalarStrategy(extents);
+  const vectors = vectorStrategies(world, stage, extents);
+  const cycles = (s: Strategy) =>
+    stageCycles(world, stage, s, extents) * sizePenalty(s);
+  if (world.machine.scratchpad) return vectors[0] ?? scalar;
+  const bases = [...vectors, scalar];
+  if (!hasRegisterBlock(stage)) {
+    const rows = bases.flatMap((base) => rowStrategies(stage, base, extents));
+    return cheapest(rows, cycles);
+  }
+  if (volumeOf(stage.parts[0].domain) > 1) return cheapest(bases, cycles);
+  const shortlist =
+    (vectors.length > 0 && vectors[0].lanes >= 8 ? vectors : bases)
+      .flatMap((
+        base,
+      ) => [base, ...blockStrategies(world, stage, base, extents)])
+      .map((s) => ({
+        s,
+        cost: computeCycles(stage, s, extents) * sizePenalty(s),
+      }))
+      .sort((a, b) => a.cost - b.cost).slice(0, SHORTLIST);
+  return cheapest(
+    shortlist.flatMap(({ s }) => orderings(world, stage, s)),
+    cycles,
+  );
+}

@@ -1,0 +1,216 @@
+/**
+ * The auto-scheduler's view of a pipeline: stored functions whose stages hold
+ * their expressions with everything inlined so far substituted in.
+ */
+import * as ir from "../../ir/mod.ts";
+import { accessesOf, freshName, updateExpressions } from "../algorithm.ts";
+import { paramRanges } from "../bounds/infer.ts";
+import {
+  lengthOf,
+  type Program,
+  type SizedFunc,
+  type SizedUpdate,
+  volumeOf,
+} from "../bounds/program.ts";
+import { isIndependent, isPointwise, pureDimensions } from "../dependence.ts";
+
+/** A loop of a stage whose iterations may run in any order. */
+export interface Dimension extends ir.Range {
+  readonly name: string;
+  /** The dimension of the function that it is the pure variable of. */
+  readonly axis?: number;
+}
+
+/** Expressions that are evaluated at each point of some reduction loops. */
+export interface Part {
+  readonly roots: readonly ir.Expr[];
+  /** Innermost first. */
+  readonly domain: SizedUpdate["domain"];
+  /** The reduction in registers that this is an update of. */
+  readonly reduction?: string;
+}
+
+export interface Stage {
+  readonly func: SizedFunc;
+  readonly update?: number;
+  /** In the order of the function's dimensions. */
+  readonly dimensions: readonly Dimension[];
+  /** The element that is stored. */
+  readonly target: ir.Access;
+  /** The stage itself, then its reductions in registers. */
+  readonly parts: readonly Part[];
+  readonly simplifier: ir.Simplifier;
+  /** The variable names that `simplifier` knows. */
+  readonly names: Set<string>;
+}
+
+export interface Node {
+  readonly func: SizedFunc;
+  readonly stages: readonly Stage[];
+  /** Its updates are parts of its one stage. */
+  readonly accumulates: boolean;
+  /** The stored functions and inputs that it reads. */
+  readonly sources: ReadonlySet<string>;
+  /** The functions that were inlined into it. */
+  readonly inlined: readonly string[];
+}
+
+/** The name in an access that stands for an accumulator. */
+export const REGISTER = "";
+
+export function extentsOf({ dimensions }: Stage): number[] {
+  return dimensions.map(lengthOf);
+}
+
+export function hasRegisterBlock({ parts }: Stage): boolean {
+  return parts.some((part) => part.reduction !== undefined);
+}
+
+/** Caches a function of an object that never changes. */
+export function cached<K extends object, V>(
+  compute: (key: K) => V,
+): (key: K) => V {
+  const known = new WeakMap<K, V>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key)!;
+  };
+}
+
+function nodeOf(
+  { func, accumulates }: Pick<Node, "func" | "accumulates">,
+  stages: readonly Stage[],
+  inlined: readonly string[],
+): Node {
+  const roots = stages.flatMap((s) => s.parts.flatMap((part) => part.roots));
+  const sources = new Set(accessesOf(...roots).map((call) => call.name));
+  sources.delete(func.name);
+  sources.delete(REGISTER);
+  return { func, stages, accumulates, sources, inlined };
+}
+
+function stageOf(program: Program, func: SizedFunc, index?: number): Stage {
+  const { name, vars, region } = func;
+  const update = index === undefined ? undefined : func.updates[index];
+  const args = update?.args ?? vars.map((v) => ir.variable(v));
+  const domain = update?.domain ?? [];
+  const free = domain.filter((r) => isIndependent(name, update!, r.name));
+  const axes = update ? pureDimensions(vars, update) : [...vars.keys()];
+  const place = ({ name }: Dimension): number =>
+    args.findIndex((arg) => ir.variablesOf(arg).has(name));
+  const dimensions = [
+    ...axes.map((axis) => ({ ...region[axis], name: vars[axis], axis })),
+    ...free,
+  ].sort((a, b) => place(a) - place(b));
+  const ranges = new Map([
+    ...paramRanges(program),
+    ...[...dimensions, ...domain].map((loop) => [loop.name, loop] as const),
+  ]);
+  const simplifier = new ir.Simplifier(ranges);
+  const roots = update ? updateExpressions(update) : [func.value];
+  return {
+    func,
+    update: index,
+    dimensions,
+    target: simplifier.simplify(ir.access(name, func.type, args)) as ir.Access,
+    parts: [{
+      roots: roots.map(simplifier.simplify),
+      domain: domain.filter((r) => !free.includes(r)),
+    }],
+    simplifier,
+    names: new Set(ranges.keys()),
+  };
+}
+
+/** With `inRegisters`, a reduction is one stage that accumulates each point. */
+export function createNode(
+  program: Program,
+  func: SizedFunc,
+  inRegisters: boolean,
+): Node {
+  const pure = stageOf(program, func);
+  const updates = [...func.updates.keys()]
+    .filter((index) => volumeOf(func.updates[index].domain) > 0);
+  if (!inRegisters || func.updates.length === 0 || !isPointwise(func)) {
+    const stages = updates.map((index) => stageOf(program, func, index));
+    return nodeOf({ func, accumulates: false }, [pure, ...stages], []);
+  }
+  const cell = ir.access(REGISTER, func.type, pure.target.indices);
+  const toCell = ir.rewriter((e) =>
+    e.kind === "access" && e.name === func.name ? cell : e
+  );
+  const parts = updates.map((index): Part => {
+    const { value, where, domain } = func.updates[index];
+    const roots = [where ? ir.select(where, value, cell) : value].map(toCell);
+    return { roots, domain, reduction: func.name };
+  });
+  const renamed = parts.map((part) => transplant(pure, part, new Map(), []));
+  return nodeOf({ func, accumulates: true }, [{
+    ...pure,
+    parts: [...pure.parts, ...renamed],
+  }], []);
+}
+
+/** A copy of `part` inside `stage`, with reduction variables of its own. */
+function transplant(
+  { simplifier, names }: Stage,
+  part: Part,
+  values: ReadonlyMap<string, ir.Expr>,
+  around: Part["domain"],
+): Part {
+  const all = new Map(values);
+  const domain = part.domain.map((r) => {
+    const name = freshName(r.name, names);
+    all.set(r.name, simplifier.declare(name, "i32", r));
+    return { ...r, name };
+  });
+  const substitute = ir.substituter(all);
+  return {
+    ...part,
+    roots: part.roots.map((root) => simplifier.simplify(substitute(root))),
+    domain: [...domain, ...around],
+  };
+}
+
+function inlineInStage(stage: Stage, { func, stages: [source] }: Node): Stage {
+  const added: Part[] = [];
+  const parts = stage.parts.map((part) => {
+    const replace = ir.rewriter((e) => {
+      if (e.kind !== "access" || e.name !== func.name) return e;
+      const values = new Map(func.vars.map((v, d) => [v, e.indices[d]]));
+      const copies = source.parts.map((p) =>
+        transplant(stage, p, values, part.domain)
+      );
+      if (func.updates.length === 0) {
+        added.push(...copies.slice(1));
+        return copies[0].roots[0];
+      }
+      added.push(...copies);
+      return { ...e, name: REGISTER };
+    });
+    const roots = part.roots.map((e) => stage.simplifier.simplify(replace(e)));
+    return { ...part, roots };
+  });
+  return { ...stage, parts: [...parts, ...added] };
+}
+
+/** `consumer` with `producer`, which has one stage, substituted into it. */
+export function inlineInto(consumer: Node, producer: Node): Node {
+  return nodeOf(
+    consumer,
+    consumer.stages.map((stage) => inlineInStage(stage, producer)),
+    [
+      ...new Set([
+        ...consumer.inlined,
+        ...producer.inlined,
+        producer.func.name,
+      ]),
+    ],
+  );
+}
+
+/** The number of distinct operations in a node, which its code grows with. */
+export function sizeOf({ stages }: Node): number {
+  const roots = stages.flatMap((s) => s.parts.flatMap((part) => part.roots));
+  return ir.nodesOf(...roots).length;
+}

@@ -1,0 +1,232 @@
+/**
+ * Counts the work of a stage in cycles of a superscalar core with two vector
+ * multipliers, by the loops that each operation changes with.
+ */
+import * as ir from "../../ir/mod.ts";
+import { lengthOf, volumeOf } from "../bounds/program.ts";
+import { type Part, REGISTER, type Stage } from "./nodes.ts";
+
+/** Operations that change with the same loops. */
+export interface Work {
+  /** Bit `d` is set if they change with dimension `d`. */
+  readonly mask: number;
+  /** How often the reduction loops repeat them. */
+  readonly trips: number;
+  arithmetic: number;
+  memory: number;
+  loads: number;
+}
+
+/** The work of each part of a stage. */
+export type Profile = readonly (readonly Work[])[];
+
+const SIMPLE = 0.3;
+const LOAD = 0.5;
+const STORE = 1;
+/** For each lane of a gather or a scatter. */
+const LANE = 2;
+
+const CYCLES: Readonly<Record<string, number>> = {
+  mul: 0.5,
+  sqrt: 5,
+  exp: 7,
+  log: 9,
+  pow: 18,
+  sin: 10,
+  cos: 10,
+  tanh: 11,
+  erf: 11,
+};
+
+function arithmeticOf(e: ir.Expr, lanes: number): number {
+  if (e.kind === "const" || e.kind === "var" || e.kind === "access") return 0;
+  if (e.kind === "cast") return 0.6;
+  if (!("op" in e)) return SIMPLE;
+  if (e.kind === "binary" && (e.op === "div" || e.op === "mod")) {
+    if (ir.isFloat(e.type)) return 3;
+    if (e.b.kind !== "const") return 6 * lanes;
+    return Number.isInteger(Math.log2(e.b.value)) ? SIMPLE : 2;
+  }
+  const isProduct = (a: ir.Expr) => a.kind === "binary" && a.op === "mul";
+  // The adder works beside the multiplier, or is fused with it.
+  if (e.op === "add" && (isProduct(e.a) || isProduct(e.b))) return 0.02;
+  return CYCLES[e.op] ?? SIMPLE;
+}
+
+/** The paper's count: one for each operation and five for a maths call. */
+export function operationCount({ parts }: Stage): number {
+  return parts.reduce((sum, { roots, domain }) => {
+    const counts = ir.nodesOf(...roots).map((e): number =>
+      e.kind === "const" || e.kind === "var"
+        ? 0
+        : "op" in e && CYCLES[e.op] > 1
+        ? 5
+        : 1
+    );
+    return sum + volumeOf(domain) * counts.reduce((a, b) => a + b, 0);
+  }, 0);
+}
+
+function withoutClamps(e: ir.Expr): ir.Expr {
+  const clamps = e.kind === "binary" && (e.op === "min" || e.op === "max") &&
+    e.b.kind === "const";
+  return clamps ? withoutClamps(e.a) : e;
+}
+
+/** How the profile of a stage is taken. */
+export interface Vectors {
+  /** The vectorised dimension, or -1. */
+  readonly vector: number;
+  readonly lanes: number;
+  /** Short dimensions that are unrolled whole, so that selects on them fold. */
+  readonly unrolled: readonly number[];
+}
+
+class Profiler {
+  readonly #stage: Stage;
+  readonly #vectors: Vectors;
+  readonly #bit: number;
+  readonly #maskOf: (e: ir.Expr) => number;
+
+  constructor(stage: Stage, vectors: Vectors) {
+    this.#stage = stage;
+    this.#vectors = vectors;
+    this.#bit = vectors.vector < 0 ? 0 : 1 << vectors.vector;
+    this.#maskOf = ir.memoize<number>((e, maskOf) => {
+      if (e.kind !== "var") {
+        return ir.operandsOf(e).reduce((mask, a) => mask | maskOf(a), 0);
+      }
+      const d = stage.dimensions.findIndex(({ name }) => name === e.name);
+      return d < 0 ? 0 : 1 << d;
+    });
+  }
+
+  #varies(e: ir.Expr): boolean {
+    return (this.#maskOf(e) & this.#bit) !== 0;
+  }
+
+  /** The step of an index from lane to lane; NaN if it has none. */
+  #strideOf(index: ir.Expr): number {
+    let stride = 0;
+    for (const [term, factor] of this.#stage.simplifier.linear(index).terms) {
+      if (!this.#varies(term)) continue;
+      const inner = withoutClamps(term);
+      const halves = term.kind === "binary" && term.op === "div" &&
+        term.b.kind === "const";
+      stride += factor *
+        (term.kind === "var"
+          ? 1
+          : inner !== term
+          ? this.#strideOf(inner)
+          : halves
+          ? this.#strideOf(term.a) / (term.b as ir.Const).value
+          : NaN);
+    }
+    return stride;
+  }
+
+  /** Cycles to load or store one vector, or nothing if it goes lane by lane. */
+  #contiguousCycles({ indices: [first, ...others] }: ir.Access) {
+    if (others.some((index) => this.#varies(index))) return undefined;
+    const stride = Math.abs(this.#strideOf(first));
+    if (!(stride <= 4)) return undefined;
+    const { lanes } = this.#vectors;
+    const clamped = ir.nodesOf(first).some((e) =>
+      withoutClamps(e) !== e && this.#varies(e)
+    );
+    // A clamped vector is a dense window and a computed permutation.
+    if (clamped) return stride > 2 ? undefined : 1.5 + stride;
+    if (stride !== 1) return 0.5 + Math.max(stride, 1);
+    const { constant, terms } = this.#stage.simplifier.linear(first);
+    return terms.size === 1 && constant % lanes === 0 ? LOAD : 2 * LOAD;
+  }
+
+  part({ roots, domain }: Part, target?: ir.Access): Work[] {
+    const { lanes } = this.#vectors;
+    const works = new Map<string, Work>();
+    const depthOf = ir.memoize<number>((e, self) => {
+      if (e.kind === "access" && e.name === REGISTER) return 0;
+      const at = domain.findIndex((r) => e.kind === "var" && r.name === e.name);
+      return Math.min(
+        at < 0 ? domain.length : at,
+        ...ir.operandsOf(e).map(self),
+      );
+    });
+    const workOf = (e: ir.Expr, depth = depthOf(e)): Work => {
+      const mask = this.#maskOf(e);
+      const key = `${mask} ${depth}`;
+      const trips = volumeOf(domain.slice(depth));
+      const work = works.get(key) ??
+        { mask, trips, arithmetic: 0, memory: 0, loads: 0 };
+      works.set(key, work);
+      return work;
+    };
+    // Sums of loop variables fold into addresses; other terms are computed.
+    const address = (index: ir.Expr): void => {
+      for (const term of this.#stage.simplifier.linear(index).terms.keys()) {
+        if (!this.#varies(term)) visit(term);
+      }
+    };
+    const transfer = (e: ir.Access, scalar: number, work: Work): void => {
+      const cycles = this.#varies(e) ? this.#contiguousCycles(e) : LOAD;
+      work.memory += cycles === undefined
+        ? lanes * LANE
+        : cycles * scalar / LOAD;
+      e.indices.forEach(cycles === undefined ? visit : address);
+    };
+    const visit: (e: ir.Expr) => void = ir.memoize<void>((e) => {
+      if (e.kind === "const" || e.kind === "var") return;
+      if (e.kind !== "access") {
+        workOf(e).arithmetic += arithmeticOf(e, this.#varies(e) ? lanes : 1);
+        for (const operand of ir.operandsOf(e)) visit(operand);
+      } else if (e.name !== REGISTER) {
+        workOf(e).loads++;
+        transfer(e, LOAD, workOf(e));
+      }
+    });
+    for (const copy of this.#copies()) {
+      for (const root of roots) visit(copy(root));
+      if (!target) continue;
+      const element = copy(target) as ir.Access;
+      transfer(element, STORE, workOf(element, 0));
+    }
+    return [...works.values()];
+  }
+
+  /** For each iteration of the unrolled dimensions, what it makes of a root. */
+  #copies(): ((e: ir.Expr) => ir.Expr)[] {
+    const { dimensions, simplifier } = this.#stage;
+    let points: [string, ir.Expr][][] = [[]];
+    for (const d of this.#vectors.unrolled) {
+      const { name, min } = dimensions[d];
+      points = points.flatMap((point) =>
+        Array.from(
+          { length: lengthOf(dimensions[d]) },
+          (_, i): [string, ir.Expr][] => [...point, [name, ir.toExpr(min + i)]],
+        )
+      );
+    }
+    return points.map((point) => {
+      if (point.length === 0) return (e) => e;
+      const substitute = ir.substituter(new Map(point));
+      return (e) => simplifier.simplify(substitute(e));
+    });
+  }
+}
+
+const PROFILES = new WeakMap<Stage, Map<string, Profile>>();
+
+export function profileOf(stage: Stage, vectors: Vectors): Profile {
+  const known = PROFILES.get(stage) ?? new Map<string, Profile>();
+  PROFILES.set(stage, known);
+  const key = `${vectors.vector} ${vectors.lanes} ${vectors.unrolled}`;
+  let profile = known.get(key);
+  if (!profile) {
+    const profiler = new Profiler(stage, vectors);
+    profile = stage.parts.map((part, i) =>
+      profiler.part(part, i === 0 ? stage.target : undefined)
+    );
+    known.set(key, profile);
+  }
+  return profile;
+}

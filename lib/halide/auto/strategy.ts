@@ -1,0 +1,245 @@
+/**
+ * How the loops of one stage run over a box: what is vectorised, the register
+ * block, the order of the other loops and what is packed; and what that costs.
+ */
+import * as ir from "../../ir/mod.ts";
+import { accessesOf, funcExpressions } from "../algorithm.ts";
+import { lengthOf, type Source, volumeOf } from "../bounds/program.ts";
+import type { Machine } from "../machine.ts";
+import {
+  extentsIn,
+  patchRead,
+  product,
+  type Read,
+  readsOf,
+  typicalPatch,
+} from "./accesses.ts";
+import { LINE_BYTES, rateAt } from "./memory.ts";
+import { cached, hasRegisterBlock, type Stage } from "./nodes.ts";
+import type { World } from "./model.ts";
+import { profileOf, type Vectors } from "./profile.ts";
+
+export interface Strategy extends Vectors {
+  /** The elements of each dimension that one pass of the body computes. */
+  readonly block: readonly number[];
+  /** The dimensions, as loops over blocks, innermost first. */
+  readonly order: readonly number[];
+  /** Sources copied at each block of the vectorised dimension. */
+  readonly packs: readonly {
+    readonly reader: string;
+    readonly source: string;
+  }[];
+}
+
+/** Cycles from one dependent addition to the next. */
+const LATENCY = 4;
+const ROW_CYCLES = 6;
+const BLOCK_CYCLES = 8;
+
+/** Two kinds of work that mostly overlap. */
+function overlapped(a: number, b: number): number {
+  return Math.max(a, b) + 0.25 * Math.min(a, b);
+}
+
+/** How often a loop over `extent` runs its block; the last one is shifted. */
+function tripsOf({ block }: Strategy, extents: readonly number[]): number[] {
+  return extents.map((extent, d) => Math.ceil(extent / block[d]));
+}
+
+/** Cycles with all data in the first-level cache. */
+export function computeCycles(
+  stage: Stage,
+  strategy: Strategy,
+  extents: readonly number[],
+): number {
+  const { vector, lanes, block, unrolled } = strategy;
+  const profile = profileOf(stage, strategy);
+  const trips = tripsOf(strategy, extents);
+  const copies = block.map((size, d) =>
+    unrolled.includes(d) ? 1 : d === vector ? Math.ceil(size / lanes) : size
+  );
+  const blocked = hasRegisterBlock(stage);
+  const along = vector < 0 || blocked ? 1 : trips[vector];
+  let cycles = 0;
+  profile.forEach((works, i) => {
+    let [arithmetic, memory] = [0, 0];
+    for (const work of works) {
+      let count = work.trips;
+      for (let d = 0; d < copies.length; d++) {
+        if (work.mask >> d & 1) count *= copies[d];
+        else if (d === vector) count /= along;
+      }
+      arithmetic += count * work.arithmetic;
+      memory += count * work.memory;
+    }
+    const { domain, reduction } = stage.parts[i];
+    const steps = volumeOf(domain);
+    const chained = reduction !== undefined ||
+      (domain.length > 0 && vector < 0);
+    cycles += Math.max(
+      overlapped(arithmetic, memory) + 0.4 * steps,
+      chained ? LATENCY * steps : 0,
+    );
+    if (reduction !== undefined) {
+      cycles += BLOCK_CYCLES +
+        2 * steps / lengthOf(domain[0] ?? { min: 0, max: 0 });
+    }
+  });
+  const blocks = product(trips);
+  if (vector < 0 || blocked) return blocks * cycles;
+  const rows = blocks / along * volumeOf(stage.parts[0].domain);
+  return blocks * cycles + rows * ROW_CYCLES;
+}
+
+/** Rows this far apart fall into few cache sets and defeat prefetching. */
+const FAR_STRIDE_BYTES = 512;
+
+/** Whether a window is many short rows that lie far apart. */
+function isScattered(source: Source, extents: readonly number[]): boolean {
+  const stride = lengthOf(source.region[0] ?? { min: 0, max: 0 });
+  return stride * ir.BYTES[source.type] >= FAR_STRIDE_BYTES &&
+    extents[0] * 2 <= stride && product(extents) / extents[0] >= 64;
+}
+
+function windowRead(
+  { sources }: World,
+  stage: Stage,
+  read: Read,
+  extents: readonly number[],
+): number[] {
+  const patch = patchRead(read, typicalPatch(stage, extents));
+  return extentsIn(sources.get(read.source)!, patch);
+}
+
+/**
+ * Cycles spent reading data again. What a loop's iterations have in common
+ * comes from the cache that holds one iteration's worth of everything.
+ */
+export function rereadCycles(
+  world: World,
+  stage: Stage,
+  strategy: Strategy,
+  extents: readonly number[],
+): number {
+  const { machine, sources } = world;
+  const { block, order, packs } = strategy;
+  const reads = readsOf(stage);
+  const trips = tripsOf(strategy, extents);
+  const box = block.map((size, d) => Math.min(size, extents[d]));
+  const bytesRead = (read: Read): number => {
+    const window = windowRead(world, stage, read, box);
+    const bytes = product(window) * ir.BYTES[sources.get(read.source)!.type];
+    return Math.min(bytes, read.loads * product(box) * LINE_BYTES);
+  };
+  const slowdowns = reads.map((read) =>
+    hasRegisterBlock(stage) && !packs.some((p) => p.source === read.source) &&
+      isScattered(
+        sources.get(read.source)!,
+        windowRead(world, stage, read, box),
+      )
+      ? 4
+      : 1
+  );
+  let inner = reads.map(bytesRead);
+  let repeats = product(trips);
+  let cycles = 0;
+  for (const d of order) {
+    if (trips[d] === 1) continue;
+    let distance = product(box) * ir.BYTES[stage.func.type];
+    inner.forEach((bytes, i) => distance += bytes * slowdowns[i]);
+    box[d] = extents[d];
+    repeats /= trips[d];
+    const outer = reads.map(bytesRead);
+    const rate = repeats * rateAt(machine, distance);
+    outer.forEach((bytes, i) =>
+      cycles += Math.max(0, inner[i] * trips[d] - bytes) * rate * slowdowns[i]
+    );
+    inner = outer;
+  }
+  for (const { source } of packs) {
+    cycles += inner[reads.findIndex((read) => read.source === source)] / 10;
+  }
+  return cycles;
+}
+
+export function stageCycles(
+  world: World,
+  stage: Stage,
+  strategy: Strategy,
+  extents: readonly number[],
+): number {
+  return overlapped(
+    computeCycles(stage, strategy, extents),
+    rereadCycles(world, stage, strategy, extents),
+  );
+}
+
+/** The lanes of the widest type that a stage loads or stores. */
+const widestBytes = cached((stage: Stage): number =>
+  Math.max(
+    ...accessesOf(stage.target, ...stage.parts.flatMap((part) => part.roots))
+      .map(({ type }) => ir.BYTES[type]),
+  )
+);
+
+export function lanesFor(
+  machine: Machine,
+  stage: Stage,
+  extent: number,
+): number {
+  const full = Math.max(
+    1,
+    Math.floor(machine.vectorBytes / widestBytes(stage)),
+  );
+  return Math.min(full, 2 ** Math.floor(Math.log2(extent)));
+}
+
+/** A block of about `size` that divides `extent` as evenly as it can. */
+export function evened(size: number, extent: number, granule = 1): number {
+  const each = Math.ceil(extent / Math.ceil(extent / size));
+  return Math.min(extent, Math.ceil(each / granule) * granule);
+}
+
+/** `strategy`, cut down to a box that may be smaller than it was made for. */
+export function fitted(
+  strategy: Strategy,
+  extents: readonly number[],
+): Strategy {
+  const { vector, block } = strategy;
+  const lanes = vector < 0
+    ? 1
+    : Math.min(strategy.lanes, 2 ** Math.floor(Math.log2(extents[vector])));
+  return {
+    ...strategy,
+    lanes,
+    unrolled: strategy.unrolled.filter((d) => extents[d] >= block[d]),
+    block: block.map((size, d) =>
+      evened(size, extents[d], d === vector ? lanes : 1)
+    ),
+  };
+}
+
+/** The sources that are better read from a copy, under a strategy. */
+export function packsFor(
+  world: World,
+  stage: Stage,
+  strategy: Strategy,
+): Strategy["packs"] {
+  return readsOf(stage).flatMap((read) => {
+    const { source, indices } = read;
+    const stationary = indices.flat().every(({ slopes }) =>
+      slopes.every((slope, d) => slope === 0 || d === strategy.vector)
+    );
+    const window = windowRead(world, stage, read, strategy.block);
+    if (!stationary || !isScattered(world.sources.get(source)!, window)) {
+      return [];
+    }
+    const readers = new Set(
+      stage.parts.flatMap(({ reduction }) => reduction ?? []),
+    );
+    return [...readers].filter((reader) =>
+      accessesOf(...funcExpressions(world.funcs.get(reader)!))
+        .some((call) => call.name === source)
+    ).map((reader) => ({ reader, source }));
+  });
+}

@@ -1,0 +1,222 @@
+/** The auto-scheduler's public face: scheduling, explaining and tuning. */
+import { type Figure, withDisplay } from "../charts/display.ts";
+import { resolveTarget } from "../codegen/mod.ts";
+import { badType, quote } from "../core/errors.ts";
+import {
+  checkChoice,
+  checkNumber,
+  checkOptionNames,
+} from "../core/validate.ts";
+import {
+  type Decision,
+  explain,
+  formatSides,
+  type GroupReport,
+  groupRows,
+  type Report,
+} from "./auto/report.ts";
+import {
+  type ModelName,
+  scheduleProgram,
+  type SchedulerOptions,
+} from "./auto/scheduler.ts";
+import { measure, sampleInputs, settingsToTry } from "./auto/tuning.ts";
+import { inferBounds } from "./bounds/infer.ts";
+import { compile, TARGET_OPTION_NAMES, type TargetOptions } from "./compile.ts";
+import { drawAlgorithm } from "./draw.ts";
+import { type Machine, machineFor } from "./machine.ts";
+import { algorithmOf, type Pipeline, svgOf } from "./pipeline.ts";
+import { checkDirectives } from "./plan.ts";
+import { isSchedule, type Schedule, scheduleOf } from "./schedule/schedule.ts";
+import { resolveSizes } from "./sizes.ts";
+import { finishAsync } from "./steps.ts";
+
+/** Options of {@link autoSchedule}. */
+export interface AutoScheduleOptions extends TargetOptions {
+  /** Default `"default"`. */
+  readonly model?: ModelName;
+  /** What differs from this machine. */
+  readonly machine?: Partial<Machine>;
+  /** Directives to keep; the auto-scheduler writes the rest. */
+  readonly partial?: Schedule;
+  /**
+   * Turns tuning on: schedules from up to nine settings are compiled and timed
+   * on noise, and none is started after this time.
+   */
+  readonly timeLimitMs?: number;
+}
+
+/** One schedule that tuning timed. */
+export interface Trial {
+  /** The size of fast memory that it was made for. */
+  readonly cacheBytes: number;
+  /** The balance that it was made for. */
+  readonly balance: number;
+  /** Modelled under those settings. */
+  readonly predictedMs: number;
+  /** The best of a few runs. */
+  readonly measuredMs: number;
+}
+
+/** A schedule and the reasons for it. A notebook draws its groups. */
+export interface AutoScheduleResult extends Figure {
+  /** To give to `compile`, or to print and edit. */
+  readonly schedule: Schedule;
+  /** Producers first. */
+  readonly groups: readonly GroupReport[];
+  /** Inlinings, then merges; in each, those taken come first, in order. */
+  readonly decisions: readonly Decision[];
+  /** The modelled time of a run. */
+  readonly predictedMs: number;
+  /** The measured time that scheduling and tuning took. */
+  readonly seconds: number;
+  /** What tuning timed; empty without it. */
+  readonly trials: readonly Trial[];
+  /** Whether the time limit or the signal cut tuning short. */
+  readonly stoppedEarly: boolean;
+  /** The groups and the decisions, as text. */
+  explain(): string;
+}
+
+interface Candidate {
+  readonly schedule: Schedule;
+  readonly report: Report;
+}
+
+async function tune(
+  pipeline: Pipeline,
+  options: AutoScheduleOptions,
+  settings: SchedulerOptions,
+  first: Candidate,
+  propose: (settings: SchedulerOptions) => Promise<Candidate>,
+  deadline: number,
+): Promise<{ best: Candidate; trials: Trial[]; stoppedEarly: boolean }> {
+  const algorithm = algorithmOf(pipeline);
+  const { shapes, params = {}, backend, fuseMultiplyAdd, signal } = options;
+  const sizes = resolveSizes(algorithm, shapes, params);
+  const inputs = sampleInputs(algorithm, sizes, params);
+  const outputShapes = Object.fromEntries(
+    algorithm.outputs.map(({ name }) => [name, sizes.shapes.get(name)!]),
+  );
+  const { threads } = settings.machine;
+  const target = { shapes, params, backend, threads, fuseMultiplyAdd, signal };
+  const all = settingsToTry(settings);
+  const seen = new Set<string>();
+  const trials: Trial[] = [];
+  let best = first;
+  for (const [done, setting] of all.entries()) {
+    if (performance.now() >= deadline) {
+      return { best, trials, stoppedEarly: true };
+    }
+    options.onProgress?.({ stage: "tuning", done, total: all.length });
+    try {
+      const candidate = done === 0 ? first : await propose(setting);
+      const { schedule, report: { predictedMs } } = candidate;
+      if (seen.has(String(schedule))) continue;
+      seen.add(String(schedule));
+      using compiled = await compile(pipeline, { ...target, schedule });
+      const measuredMs = await measure(compiled, inputs, outputShapes);
+      if (trials.every((trial) => measuredMs < trial.measuredMs)) {
+        best = candidate;
+      }
+      const { cacheBytes, balance } = setting.machine;
+      trials.push({ cacheBytes, balance, predictedMs, measuredMs });
+    } catch (error) {
+      if (!signal?.aborted) throw error;
+      return { best, trials, stoppedEarly: true };
+    }
+  }
+  return { best, trials, stoppedEarly: false };
+}
+
+/**
+ * Schedules a pipeline for its expected sizes, after Mullapudi et al. (2016):
+ * it inlines, groups and tiles greedily under a cost model. The schedule is
+ * right at any size, and the pipeline is left as it was.
+ *
+ * @example
+ * ```ts
+ * import { deepStrictEqual } from "node:assert";
+ * import { define, input, pipeline } from "./mod.ts";
+ *
+ * const image = input("image", "f32", [2008, 3000]);
+ * const blur = define`
+ *   rows(x, y) = sqrt(${image}(x, y))
+ *   blur(x, y) = rows(x, y) + rows(x, y + 4) + rows(x, y + 8)`;
+ * const { groups } = await autoSchedule(pipeline(blur, { shape: [2000, 3000] }));
+ * deepStrictEqual(groups.map((group) => group.members), [["rows"]]);
+ * ```
+ */
+export async function autoSchedule(
+  pipeline: Pipeline,
+  options: AutoScheduleOptions = {},
+): Promise<AutoScheduleResult> {
+  const algorithm = algorithmOf(pipeline);
+  checkOptionNames("autoSchedule()", options, [
+    ...TARGET_OPTION_NAMES,
+    "model",
+    "machine",
+    "partial",
+    "timeLimitMs",
+  ]);
+  const { partial, timeLimitMs } = options;
+  if (partial !== undefined && !isSchedule(partial)) {
+    throw badType(`partial is ${quote(partial)}, expected a schedule`);
+  }
+  if (timeLimitMs !== undefined) {
+    checkNumber("timeLimitMs", timeLimitMs, 0, Infinity);
+  }
+  const target = await resolveTarget(options.backend);
+  const start = performance.now();
+  const settings: SchedulerOptions = {
+    machine: machineFor(target, options.threads, options.machine),
+    model: checkChoice("model", options.model ?? "default", [
+      "default",
+      "paper",
+    ]),
+    partial: partial?.directives,
+  };
+  const sizes = resolveSizes(algorithm, options.shapes, options.params);
+  const program = inferBounds(algorithm, sizes);
+  const propose = async (settings: SchedulerOptions): Promise<Candidate> => {
+    const steps = scheduleProgram(algorithm, program, settings);
+    const { directives, report } = await finishAsync(steps, options);
+    checkDirectives(algorithm, directives);
+    return { schedule: scheduleOf(directives), report };
+  };
+  const first = await propose(settings);
+  const { best: { schedule, report }, trials, stoppedEarly } =
+    timeLimitMs === undefined
+      ? { best: first, trials: [], stoppedEarly: false }
+      : await tune(
+        pipeline,
+        options,
+        settings,
+        first,
+        propose,
+        start + timeLimitMs,
+      );
+
+  const figures = (): Figure[] =>
+    drawAlgorithm(algorithm, {
+      groups: report.groups.map(({ output, members, inlined, tile }) => ({
+        label: `tiles of ${formatSides(tile)}`,
+        functions: [output, ...members, ...inlined],
+      })),
+      inlined: new Set(report.groups.flatMap((group) => group.inlined)),
+    });
+  const result: AutoScheduleResult = {
+    ...report,
+    title: algorithm.name,
+    schedule,
+    seconds: (performance.now() - start) / 1000,
+    trials,
+    stoppedEarly,
+    explain: () => explain(report),
+    toSvg: () => svgOf(figures()),
+  };
+  return withDisplay(
+    result,
+    () => ({ rows: groupRows(report), figures: figures() }),
+  );
+}
