@@ -71,7 +71,7 @@ def execute(path, check):
         client.execute()
     except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
         return str(error)
-    problem = problem_with(cells)
+    problem = problem_with(notebook.cells[: len(cells) + 1])
     if problem is None and not check:
         draft = path.with_suffix(".tmp")
         nbformat.write(notebook, draft)

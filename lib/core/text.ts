@@ -32,12 +32,26 @@ export async function readText(path: string): Promise<string> {
   return decodeText(await readBytes(path, MAX_TEXT_BYTES));
 }
 
-/** Parses JSON; an error names `source`, and the line where V8 gives one. */
+/** V8 gives either a line or an excerpt with ten characters of lead. */
+function explainJsonError(text: string, message: string): string {
+  if (text.trim() === "") return "it is empty";
+  const parts = /^(Unexpected token '.+?'), (\.{3})?"(.*)"(?:\.{3})? is not/s;
+  const [, problem, lead, excerpt] = parts.exec(message) ?? [];
+  if (problem === undefined) return message;
+  const at = lead
+    ? text.indexOf(excerpt) + 10
+    : text.indexOf(problem.slice(18, -1));
+  return `${problem} (line ${
+    text.slice(0, Math.max(0, at)).split("\n").length
+  })`;
+}
+
+/** Parses JSON; an error names `source` and the line. */
 export function parseJson(text: string, source: string): unknown {
   try {
     return JSON.parse(text);
   } catch (cause) {
-    const reason = text.trim() === "" ? "it is empty" : messageOf(cause);
+    const reason = explainJsonError(text, messageOf(cause));
     throw badSyntax(`${source} is not valid JSON: ${reason}`, { cause });
   }
 }

@@ -77,6 +77,15 @@ export function findEnds(
   }
 }
 
+/** The end that a header lacks, if it plainly names the other. */
+export function findMissingEnd(
+  cells: readonly string[],
+): "source" | "target" | undefined {
+  const names = cells.map(plainName);
+  if (names.some((name) => SOURCE_WORDS.test(name))) return "target";
+  if (names.some((name) => TARGET_WORDS.test(name))) return "source";
+}
+
 /** The first column with a usual name for weights, or −1. */
 export function findWeight(header: readonly string[]): number {
   return header.findIndex((name) => WEIGHT_NAMES.test(plainName(name)));

@@ -8,6 +8,8 @@ import { spell } from "./options.ts";
 import { counted, orientation, type Reading } from "./reading.ts";
 import type { OpenTable } from "./table.ts";
 
+const TOTAL = /^(?:grand )?totals?:?$/i;
+
 function indexColumns(
   { place }: OpenTable,
   { columnNames = [], firstLine, firstColumn }: MatrixLayout,
@@ -19,6 +21,12 @@ function indexColumns(
       throw badSyntax(
         `${place({ line: firstLine - 1 })}: column ` +
           `${firstColumn + column + 1} of the matrix ${problem}`,
+      );
+    }
+    if (TOTAL.test(name)) {
+      throw badSyntax(
+        `${place({ line: firstLine - 1 })}: column ${quote(name)} seems to ` +
+          "hold totals and not a neuron; delete it",
       );
     }
     indexOf.set(name, column);
@@ -37,6 +45,9 @@ export async function readDense(
   checkNetworkSize(stream.name, columns, 0);
   const edges = new EdgeBuffer(stream.name);
   const indexOf = indexColumns(table, layout);
+  const columnSpelling = new Map(
+    layout.columnNames?.map((name) => [name.toLowerCase(), name]),
+  );
   const lineOfRow = new Map<string, number>();
   const hint = `; if it is an edge list, set ${spell("format")} to edges`;
   let rows = 0;
@@ -57,6 +68,15 @@ export async function readDense(
       throw badSyntax(`${place(fields)}: ${problem}${hint}`);
     }
     lineOfRow.set(name, fields.line);
+    const twin = columnSpelling.get(name.toLowerCase());
+    const problem = TOTAL.test(name)
+      ? "seems to hold totals and not a neuron; delete it"
+      : twin !== undefined && !indexOf.has(name)
+      ? `and column ${quote(twin)} differ only in letter case; spell them alike`
+      : undefined;
+    if (problem) {
+      throw badSyntax(`${place(fields)}: row ${quote(name)} ${problem}`);
+    }
     if (!indexOf.has(name)) indexOf.set(name, indexOf.size);
     return indexOf.get(name)!;
   }

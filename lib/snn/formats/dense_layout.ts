@@ -1,6 +1,10 @@
 /** Decides whether a table is a matrix, and where its labels are. */
 import { badSyntax } from "../../core/errors.ts";
-import { isMissing, isNumberText } from "../../core/number_text.ts";
+import {
+  isMissing,
+  isNumberText,
+  parseNumber,
+} from "../../core/number_text.ts";
 import { filledWidth, type TableLine } from "../../core/table_sample.ts";
 import { spell } from "./options.ts";
 import type { OpenTable } from "./table.ts";
@@ -55,7 +59,9 @@ function labelled(
 ): MatrixLayout | undefined {
   const { sample: { width }, options } = table;
   if (rows.length === 0 || options.header === false) return undefined;
-  if (!holdValues(rows, margin + 1)) return undefined;
+  const hasCorner = top.cells[margin] === "" &&
+    rows.some(({ cells }) => isName(cells[margin] ?? ""));
+  if (!hasCorner && !holdValues(rows, margin + 1)) return undefined;
   // R leaves the corner cell out.
   const cornerless = top.cells.length === width - 1 && top.cells[margin] !== "";
   const corner = cornerless ? "" : top.cells[margin];
@@ -78,7 +84,7 @@ function labelled(
     columnNames,
     rowNames: true,
   };
-  if (corner === "" && labels.every((label) => label !== "")) {
+  if (corner === "" && (hasCorner || labels.every((label) => label !== ""))) {
     const numbersRows = labels.every((label, i) => label === String(i));
     if (
       numbersRows && shared < labels.length && columnNames.length <= 4 &&
@@ -109,7 +115,9 @@ function looksLikeMatrix(
   const isId = (cell: string): boolean =>
     /^\d+(?:[.,]0*(?:e\+0+)?)?$/.test(cell);
   const square = table.sample.complete && rows.length === columns;
-  const binary = grid.flat().every((cell) => /^[01]?$/.test(cell));
+  const binary = grid.flat().every((cell) =>
+    [0, 1].includes(parseNumber(cell) || 0)
+  );
   if (columns > 4 || (columns === 4 && binary)) return true;
   if (!square) return false;
   if (!ends.every(isId)) return true;
@@ -144,17 +152,18 @@ export function findMatrixLayout(table: OpenTable): MatrixLayout | undefined {
   const hasHeader = options.header ?? (cells.every(isName) || countsColumns);
   const rows = hasHeader ? rest : lines;
   if (!forced && (rows.length === 0 || !holdValues(rows, margin))) return;
-  // Bare values keep their empty cells, unless a whole column is a margin.
-  const padded = lines.every((line) => line.cells.at(-1) === "") &&
-    rows.length !== sample.width;
-  const bareMargin = rows.length === sample.width ? 0 : margin;
+  // Where blanks stand for zeros, an empty column or row is part of the matrix.
+  const end = Math.max(...lines.map((line) => filledWidth(line.cells)));
+  const blanks = !hasHeader &&
+    lines.some((line) => line.cells.slice(margin, end).includes(""));
+  const firstColumn = blanks ? 0 : margin;
   const columns = hasHeader
     ? cells.length
-    : sample.width - bareMargin - (padded ? 1 : 0);
-  const firstColumn = hasHeader ? margin : bareMargin;
+    : (blanks ? sample.width : Math.min(end, sample.width)) - firstColumn;
+  const untitled = top === sample.lines[0];
   if (!forced && !looksLikeMatrix(table, rows, firstColumn, columns)) return;
   return {
-    firstLine: top.line + (hasHeader ? 1 : 0),
+    firstLine: blanks && untitled ? 1 : top.line + (hasHeader ? 1 : 0),
     firstColumn,
     columns,
     columnNames: hasHeader ? cells : undefined,

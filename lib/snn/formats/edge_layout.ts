@@ -2,7 +2,13 @@
 import { badSyntax, badValue, quote } from "../../core/errors.ts";
 import { isMissing, isNumberText } from "../../core/number_text.ts";
 import { filledWidth, mode, type TableLine } from "../../core/table_sample.ts";
-import { chooseColumn, findColumn, findEnds, findWeight } from "./columns.ts";
+import {
+  chooseColumn,
+  findColumn,
+  findEnds,
+  findMissingEnd,
+  findWeight,
+} from "./columns.ts";
 import { spell } from "./options.ts";
 import { listed } from "./reading.ts";
 import type { OpenTable } from "./table.ts";
@@ -89,16 +95,17 @@ function guessHeader(table: OpenTable): { at: number; isHeader: boolean } {
     cells.length === width && filledWidth(cells) > 1;
   const at = Math.max(0, lines.slice(0, MAX_TITLE_LINES).findIndex(fits));
   const rest = lines.slice(at + 1);
+  const top = lines[at]?.cells ?? [];
+  const isText = (cell: string): boolean =>
+    !isMissing(cell) && !isNumberText(cell);
+  const headsNumbers = (cell: string, column: number): boolean =>
+    isText(cell) && isNumericColumn(rest, column) &&
+    // Among ids, a name is a neuron if its column has other names.
+    (column > 1 ||
+      !top.some(isNumberText) &&
+        !rest.some(({ cells }) => isText(cells[column] ?? "")));
   const isHeader = options.header ??
-    lines[at]?.cells.some((cell, column) =>
-      !isMissing(cell) && !isNumberText(cell) &&
-      isNumericColumn(rest, column) &&
-      // Among ids, a name is a neuron if the list has other such names.
-      (column > 1 ||
-        rest.every(({ cells }) =>
-            cells.slice(0, 2).every((id) => id === "" || isNumberText(id))
-          ) && !lines[at].cells.slice(0, 2).some(isNumberText))
-    ) ?? false;
+    (top.slice(0, 2).some(isText) && top.some(headsNumbers));
   const titled = isHeader ||
     lines.slice(0, at).every((line) => isTitle(line, rest));
   return { at: titled ? at : 0, isHeader };
@@ -166,6 +173,16 @@ export function findEdgeLayout(
   const width = Math.max(2, hasHeader ? header.length : usual);
 
   const ends = findEnds(header, rows[0]?.cells);
+  const missing = ends ? undefined : findMissingEnd(top.cells);
+  if (missing && options[missing] === undefined && options.header !== false) {
+    throw badValue(
+      `${table.place(top)}: no column among ${
+        listed(top.cells)
+      } is evidently ` +
+        `the ${missing}; set ${spell("source")} and ${spell("target")}, or ` +
+        `${spell("header")} to no if this is data`,
+    );
+  }
   const first = ends ? 0 : leadingColumns(table, header, rows, width);
   const [source, target] = (["source", "target"] as const).map((end, i) => {
     const choice = options[end];

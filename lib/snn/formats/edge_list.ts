@@ -61,7 +61,8 @@ class RowFilter {
 function lookAlikes(names: readonly string[]): string {
   const seen = new Map<string, string>();
   for (const name of names) {
-    const key = name.toLowerCase().replace(/^(\d+)[.,]0+$/, "$1");
+    const key = name.normalize("NFKC").toLowerCase()
+      .replace(/^(\d+)[.,]0+$|\.$/, "$1");
     const other = seen.get(key);
     if (other !== undefined) {
       return `warning: ${quote(other)} and ${

@@ -43,7 +43,7 @@ async function checkSize(archive: Archive): Promise<void> {
   for (const member of members) await checkExtent(archive, member);
 }
 
-/** Reads the chosen sheet of an `.xlsx` file, or the only one with cells. */
+/** Reads the chosen sheet of an `.xlsx` file, or the only one with a table. */
 export async function readSheet(
   archive: Archive,
   { sheet: wanted, ...options }: ReadNetworkOptions,
@@ -63,13 +63,13 @@ export async function readSheet(
     sheet.trim().toLowerCase() === key
   );
   const matches = wanted === undefined
-    ? sheets.filter(({ data }) => data.length > 0)
+    ? sheets.filter(({ data }) => data.some((row) => row.length > 1))
     : typeof wanted === "string" && named.length > 0
     ? named
     : sheets.filter((_, i) => String(i + 1) === key);
   if (matches.length !== 1) {
     if (wanted === undefined && matches.length === 0) {
-      throw badSyntax(`${name} is empty`);
+      throw badSyntax(`${name} has no sheet with two columns or more`);
     }
     const problem = wanted === undefined
       ? "has several sheets"
