@@ -1,0 +1,124 @@
+/** The steps of an export. */
+import { basename, extname, join } from "node:path";
+import { buildLibrary, CompileError } from "../../codegen/c/compiler.ts";
+import { resolveTarget } from "../../codegen/mod.ts";
+import { badValue, bug, quote } from "../../core/errors.ts";
+import { writeFile } from "../../core/files.ts";
+import { checkOptionNames } from "../../core/validate.ts";
+import { checkShape } from "../../taskir/tokens.ts";
+import type { Program } from "../formats/program.ts";
+import { readProgram } from "../formats/read.ts";
+import { NeedsValues } from "../importers/import.ts";
+import { checkInputShape, inInputOrder } from "../inputs.ts";
+import { planModel } from "../plan.ts";
+import {
+  BUILD_OPTION_NAMES,
+  checkOptionValues,
+  checkPath,
+} from "../settings.ts";
+import type { ExportedModel, ExportOptions } from "./export.ts";
+import { HEADER } from "./header.ts";
+import { type ExportVariant, modelSource } from "./source.ts";
+
+/** The distinct sets of shapes, each in the order of the inputs. */
+function shapeSets(
+  program: Program,
+  given: ExportOptions["shapes"] = {},
+): (readonly number[])[][] {
+  const list = [given].flat();
+  const sets = (list.length > 0 ? list : [{}]).map((byName) =>
+    inInputOrder(
+      program,
+      byName,
+      "shape",
+      ({ shape }) => shape?.includes(-1) ? undefined : shape,
+    )
+      .map((shape, i) => {
+        checkShape(`The shape of ${quote(program.inputs[i].name)}`, shape);
+        checkInputShape(program, program.inputs[i], shape);
+        return shape;
+      })
+  );
+  return [...new Map(sets.map((set) => [set.join(";"), set])).values()];
+}
+
+function fileStem({ source }: Program, name?: string): string {
+  if (name === undefined) {
+    return basename(source, extname(source)).replace(/[^\w.-]/g, "_");
+  }
+  if (typeof name === "string" && /^[\w.-]+$/.test(name)) return name;
+  throw badValue(
+    `name is ${quote(name)}, expected letters, digits, ".", "-" and "_"`,
+  );
+}
+
+export async function writeLibrary(
+  path: string,
+  folder: string,
+  options: ExportOptions,
+): Promise<ExportedModel> {
+  checkOptionNames("exportModel()", options, [
+    ...BUILD_OPTION_NAMES,
+    "shapes",
+    "name",
+  ]);
+  checkOptionValues(options);
+  checkPath("The folder", folder);
+  const { signal, onProgress } = options;
+  const program = await readProgram(
+    checkPath("The model", path),
+    options.params,
+  );
+  const stem = fileStem(program, options.name);
+  const sets = shapeSets(program, options.shapes);
+  const target = await resolveTarget("c");
+  const variants: ExportVariant[] = [];
+  for (const shapes of sets) {
+    try {
+      variants.push({
+        ...await planModel(program, shapes, target, options),
+        shapes,
+      });
+    } catch (cause) {
+      if (!(cause instanceof NeedsValues)) throw cause;
+      throw badValue(
+        `Cannot export ${cause.message}, which are known only at run time`,
+        { cause },
+      );
+    }
+  }
+  onProgress?.({ stage: "compiling", done: 0 });
+  const { source, weights, flags } = modelSource(variants, {
+    shapes: sets.map((set) => set.map((shape) => shape.join("x")).join(" "))
+      .join(", "),
+    "native vector code": `${8 * target.vectorBytes} bits`,
+    threads: 1,
+    "ir optim": options.optimize ?? true,
+    "ir debug": options.debugDir !== undefined,
+    "memory optim": options.reuseMemory ?? true,
+  });
+  const files = {
+    library: join(
+      folder,
+      `lib${stem}.${Deno.build.os === "darwin" ? "dylib" : "so"}`,
+    ),
+    weights: join(folder, `${stem}.weights`),
+    header: join(folder, "neuroloom_model.h"),
+    source: join(folder, `${stem}.c`),
+  };
+  // Nothing in the folder changes until the slow step, which may be cancelled, is over.
+  const draft = await Deno.makeTempFile({ prefix: "neuroloom-" });
+  try {
+    await buildLibrary(source, draft, { flags, signal });
+    await writeFile(files.library, await Deno.readFile(draft));
+  } catch (error) {
+    if (!(error instanceof CompileError)) throw error;
+    throw bug(`the exported C does not compile: ${error.message}`);
+  } finally {
+    await Deno.remove(draft);
+  }
+  await writeFile(files.weights, weights);
+  await writeFile(files.header, HEADER);
+  await writeFile(files.source, source);
+  return files;
+}

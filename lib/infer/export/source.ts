@@ -1,0 +1,160 @@
+/** One C file for a model: the header, its kernels, its tables and the runtime. */
+import { cSource } from "../../codegen/c/source.ts";
+import { badValue, quote } from "../../core/errors.ts";
+import { type DType, elementCount } from "../../core/tensor.ts";
+import { aligned } from "../../taskir/compile/buffers.ts";
+import type { Slot } from "../../taskir/compile/plan.ts";
+import type { PlannedModel } from "../plan.ts";
+import { HEADER } from "./header.ts";
+import { HOST_NODES, hostCall } from "./host_nodes.ts";
+import { RUNTIME, TABLE_TYPES } from "./runtime.ts";
+import { WEIGHTS_FORMAT, WeightsFile } from "./weights.ts";
+
+/** The model for one set of input shapes. */
+export interface ExportVariant extends PlannedModel {
+  readonly shapes: readonly (readonly number[])[];
+}
+
+/** A C string literal. Anything that could end or alter it is in octal. */
+function cString(text: string): string {
+  const characters = Array.from(new TextEncoder().encode(text), (byte) => {
+    const character = String.fromCharCode(byte);
+    return /[\w .,:[\]-]/.test(character)
+      ? character
+      : `\\${byte.toString(8).padStart(3, "0")}`;
+  });
+  return `"${characters.join("")}"`;
+}
+
+const cNumber = (value: number): string =>
+  String(value).replace("Infinity", "INFINITY").replace("NaN", "NAN");
+
+/** An array at file scope. C has no empty ones, so a zero ends each. */
+const cArray = (type: string, items: readonly (string | number)[]): string =>
+  `(const ${type}[]){${[...items, 0].join(", ")}}`;
+
+function cPort({ name, dtype }: { name: string; dtype: DType }): string {
+  if (dtype !== "f16") return `{${cString(name)}, NL_${dtype.toUpperCase()}}`;
+  throw badValue(
+    `Cannot export ${quote(name)}: inputs and outputs cannot be f16`,
+  );
+}
+
+/** The C of a model, its weights file, and the flags to compile it with. */
+export function modelSource(
+  variants: readonly ExportVariant[],
+  settings: Readonly<Record<string, unknown>>,
+): { source: string; weights: Uint8Array; flags: readonly string[] } {
+  const [{ program, outputs: outputPorts, plan: { target } }] = variants;
+  const kernels = variants.flatMap(({ plan }) => plan.kernels);
+  const code = cSource(kernels, { vectorBytes: target.vectorBytes });
+  const file = new WeightsFile();
+  const calls: string[] = [];
+  let firstKernel = 0;
+  let workBytes = 0;
+
+  const rows = variants.map(({ plan, shapes, inputs, outputs, stepNames }) => {
+    // Empty weights share their offset with the next, which must win.
+    const offsets = new Map(
+      plan.weights.map(({ offset, tensor }) => [offset, file.add(tensor)]),
+    );
+    const cSlot = (slot?: Slot): string =>
+      slot?.block === "weights"
+        ? `{1, ${offsets.get(slot.offset)}}`
+        : `{0, ${slot?.offset ?? 0}}`;
+    const cPlace = (
+      shape: readonly number[],
+      slot?: Slot,
+      axis = -1,
+      count?: Slot,
+    ): string =>
+      `{${shape.length}, ${cArray("int64_t", shape)}, ${
+        elementCount(shape)
+      }, ` +
+      `${+!!slot}, ${cSlot(slot)}, ${axis}, ${cSlot(count)}}`;
+    const arenaBytes = aligned(plan.arenaBytes);
+    const firstCall = calls.length;
+    workBytes = Math.max(workBytes, arenaBytes);
+    plan.steps.forEach((step, i) => {
+      const kernel = step.kind === "region" ? firstKernel + step.kernel : -1;
+      const { symbol, scalars, scratchBytes } = step.kind === "node"
+        ? hostCall(step)
+        : {
+          symbol: code.symbols[kernel],
+          scalars: [],
+          scratchBytes: code.scratch[kernel].sharedBytes +
+            code.scratch[kernel].bytesPerThread,
+        };
+      const slots = [...step.inputs, ...step.outputs].map(cSlot);
+      workBytes = Math.max(workBytes, arenaBytes + scratchBytes);
+      calls.push(
+        `{${cString(stepNames[i])}, ${symbol}, ${
+          cArray("double", scalars.map(cNumber))
+        }, ` +
+          `${slots.length}, (const nl_slot[]){${slots.join(", ")}}}`,
+      );
+    });
+    firstKernel += plan.kernels.length;
+    const places = [
+      ...shapes.map((shape, i) =>
+        cPlace(shape, plan.inputs.get(inputs[i] ?? ""))
+      ),
+      ...outputs.map(({ shape, source, ragged }) =>
+        cPlace(
+          shape,
+          plan.outputs.get(source),
+          ragged?.axis,
+          ragged && plan.outputs.get(ragged.count),
+        )
+      ),
+    ];
+    return `{(const nl_place[]){\n    ${places.join(",\n    ")}\n  }, ` +
+      `${firstCall}, ${plan.steps.length}, ${arenaBytes}}`;
+  });
+
+  const table = (
+    type: string,
+    name: string,
+    items: readonly string[],
+  ): string =>
+    `static const ${type} ${name}[] = {\n  ${items.join(",\n  ")}\n};\n`;
+  const body = [
+    "/* The kernels have a private function of this name. */",
+    `#define nl_run nl_run_task\n${code.source}\n#undef nl_run`,
+    TABLE_TYPES,
+    HOST_NODES,
+    table(
+      "nl_port",
+      "nl_ports",
+      [...program.inputs, ...outputPorts].map(cPort),
+    ),
+    table("nl_call", "nl_calls", [...calls, "{0}"]),
+    table("nl_variant", "nl_variants", rows),
+  ].join("\n");
+  const weights = file.encode(body);
+  const steps = variants.flatMap(({ plan }) => plan.steps);
+  const macros = Object.entries({
+    NL_INPUTS: program.inputs.length,
+    NL_OUTPUTS: outputPorts.length,
+    NL_VARIANTS: variants.length,
+    NL_CALLS: calls.length,
+    NL_MOST_SLOTS: steps.reduce(
+      (most, s) => Math.max(most, s.inputs.length + s.outputs.length),
+      1,
+    ),
+    NL_MOST_AXES: Math.max(1, ...outputPorts.map(({ shape }) => shape.length)),
+    NL_WORK_BYTES: workBytes,
+    NL_SETTINGS: cString(
+      Object.entries(settings).map((entry) => entry.join(": ")).join("\n"),
+    ),
+    NL_WEIGHTS_FORMAT: cString(WEIGHTS_FORMAT),
+    ...weights.macros,
+  }).map(([name, value]) => `#define ${name} ${value}`);
+  const advice = `/* Written by neuroloom export. To compile it again:\n` +
+    `   cc -shared -fPIC -march=native ${code.flags.join(" ")} FILE -lm */`;
+  return {
+    source: [advice, HEADER, body, ...macros, RUNTIME].join("\n"),
+    weights: weights.bytes,
+    flags: code.flags,
+  };
+}

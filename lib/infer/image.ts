@@ -1,0 +1,119 @@
+/** Pictures as the inputs that vision models take. */
+import { badValue } from "../core/errors.ts";
+import {
+  checkTensor,
+  formatShape,
+  type Tensor,
+  zeros,
+} from "../core/tensor.ts";
+import {
+  checkChoice,
+  checkInteger,
+  checkNumber,
+  checkOptionNames,
+} from "../core/validate.ts";
+
+/** Options of {@link imageInput}. */
+export interface ImageInputOptions {
+  /** Default: the picture's own. */
+  readonly width?: number;
+  /** Default: the picture's own. */
+  readonly height?: number;
+  /** The channels of the result. Default `"rgb"`. */
+  readonly channels?: "rgb" | "bgr" | "grey";
+  /** Subtracted from values of 0 to 1: one number, or one a channel. Default 0. */
+  readonly mean?: number | readonly number[];
+  /** What they are then divided by. Default 1. */
+  readonly std?: number | readonly number[];
+  /** Gives `[1, height, width, channels]`. Default false. */
+  readonly channelsLast?: boolean;
+}
+
+/** The share of red, green and blue in each channel; grey is ITU-R BT.601 luma. */
+const MIXES = {
+  rgb: [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
+  bgr: [[0, 0, 1], [0, 1, 0], [1, 0, 0]],
+  grey: [[0.299, 0.587, 0.114]],
+};
+
+const OPTION_NAMES = [
+  "width",
+  "height",
+  "channels",
+  "mean",
+  "std",
+  "channelsLast",
+];
+
+function perChannel(
+  name: string,
+  given: number | readonly number[],
+  count: number,
+  least?: number,
+): number[] {
+  const list = [given].flat().map((value) => checkNumber(name, value, least));
+  if (list.length === count) return list;
+  if (list.length === 1) return Array(count).fill(list[0]);
+  throw badValue(`${name} has ${list.length} numbers, expected 1 or ${count}`);
+}
+
+/**
+ * Turns `[height, width, 3]` RGB bytes, as `readImage` gives them, into f32
+ * `[1, channels, height, width]` with the values `(byte / 255 − mean) / std`.
+ * Resizing takes the pixel ⌊i · old / new⌋ on each axis.
+ *
+ * @example
+ * ```ts
+ * import { deepStrictEqual } from "node:assert";
+ * import { tensor } from "../core/tensor.ts";
+ *
+ * const red = tensor([255, 0, 0], { dtype: "u8", shape: [1, 1, 3] });
+ * const { data } = imageInput(red, { channels: "bgr", mean: 0.5, std: 0.5 });
+ * deepStrictEqual([...data], [-1, -1, 1]);
+ * ```
+ */
+export function imageInput(
+  image: Tensor<"u8">,
+  options: ImageInputOptions = {},
+): Tensor<"f32"> {
+  checkOptionNames("imageInput()", options, OPTION_NAMES);
+  const { dtype, shape } = checkTensor("The picture", image);
+  if (
+    dtype !== "u8" || shape.length !== 3 || shape[2] !== 3 || shape.includes(0)
+  ) {
+    throw badValue(
+      `The picture is ${dtype} ${
+        formatShape(shape)
+      }, expected u8 [height, width, 3]`,
+    );
+  }
+  const height = checkInteger("height", options.height ?? shape[0], 1);
+  const width = checkInteger("width", options.width ?? shape[1], 1);
+  const mixes = MIXES[
+    checkChoice("channels", options.channels ?? "rgb", ["rgb", "bgr", "grey"])
+  ];
+  const count = mixes.length;
+  const mean = perChannel("mean", options.mean ?? 0, count);
+  const std = perChannel("std", options.std ?? 1, count, 1e-30);
+  const { channelsLast } = options;
+  const result = zeros(
+    "f32",
+    channelsLast ? [1, height, width, count] : [1, count, height, width],
+  );
+  const [channelStride, pixelStride] = channelsLast
+    ? [1, count]
+    : [height * width, 1];
+  const bytes = image.data;
+  mixes.forEach(([red, green, blue], c) => {
+    for (let y = 0, to = c * channelStride; y < height; y++) {
+      const row = Math.floor(y * shape[0] / height) * shape[1];
+      for (let x = 0; x < width; x++, to += pixelStride) {
+        const from = 3 * (row + Math.floor(x * shape[1] / width));
+        const level = red * bytes[from] + green * bytes[from + 1] +
+          blue * bytes[from + 2];
+        result.data[to] = (level / 255 - mean[c]) / std[c];
+      }
+    }
+  });
+  return result;
+}

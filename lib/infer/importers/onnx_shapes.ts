@@ -1,0 +1,119 @@
+/** ONNX's constants and rearrangements. */
+import { elementCount } from "../../core/tensor.ts";
+import { toAxis, upTo } from "../operators/axes.ts";
+import * as rearrange from "../operators/rearrange.ts";
+import { constant, numbers, scalar } from "../operators/value.ts";
+import { type Importers, unsupported } from "./call.ts";
+
+export const ONNX_SHAPES: Importers = {
+  Concat: (call) => rearrange.concatenate(call.all(), call.number("axis", 1)),
+  Constant(call) {
+    const tensor = call.tensor("value");
+    if (tensor) return constant(tensor);
+    for (const [kind, dtype] of [["float", "f32"], ["int", "i64"]] as const) {
+      const [one, many] = [
+        call.list(`value_${kind}`),
+        call.list(`value_${kind}s`),
+      ];
+      if (one) return scalar(dtype, one[0]);
+      if (many) return numbers(dtype, many);
+    }
+    throw unsupported(call.unreadAttributes().join(", ") || "having no value");
+  },
+  ConstantOfShape(call) {
+    const tensor = call.tensor("value");
+    const fill = tensor
+      ? rearrange.reshape(constant(tensor), [])
+      : scalar("f32", 0);
+    return rearrange.expand(fill, call.numbers("", 0));
+  },
+  DepthToSpace: (call) =>
+    rearrange.depthToSpace(
+      call.input(0),
+      call.number("blocksize"),
+      call.choice("mode", "DCR", { DCR: false, CRD: true }),
+    ),
+  Expand: (call) => rearrange.expand(call.input(0), call.numbers("", 1)),
+  Flatten(call) {
+    const x = call.input(0);
+    const axis = call.number("axis", 1);
+    const halves = [x.shape.slice(0, axis), x.shape.slice(axis)];
+    return rearrange.reshape(x, halves.map(elementCount));
+  },
+  Gather: (call) =>
+    rearrange.gather(call.input(0), call.input(1), call.number("axis", 0)),
+  Identity: (call) => call.input(0),
+  Pad(call) {
+    const x = call.input(0);
+    const rank = x.shape.length;
+    const pads = call.list("paddings") ?? call.numbers("pads", 1);
+    const axes = call.list("", 3)?.map((a) => toAxis(a, rank)) ?? upTo(rank);
+    if (pads.length !== 2 * axes.length) {
+      throw unsupported(
+        `padding ${axes.length} axes by ${pads.length} amounts`,
+      );
+    }
+    const side = (offset: number): number[] =>
+      upTo(rank).map((a) =>
+        axes.includes(a) ? pads[offset + axes.indexOf(a)] : 0
+      );
+    const fill = call.optional(2) ?? scalar(x.dtype, call.number("value", 0));
+    const mode = call.text("mode", "constant");
+    return rearrange.pad(x, side(0), side(axes.length), mode, fill);
+  },
+  Range(call) {
+    const [start, end, step] = upTo(3).map((i) =>
+      call.number("", undefined, i)
+    );
+    return rearrange.sequence(call.input(0).dtype, start, end, step);
+  },
+  Reshape: (call) =>
+    rearrange.reshape(
+      call.input(0),
+      call.numbers("shape", 1),
+      !call.flag("allowzero"),
+    ),
+  Shape: (call) =>
+    numbers(
+      "i64",
+      call.shape(0).slice(
+        call.number("start", 0),
+        call.number("end", Infinity),
+      ),
+    ),
+  Size: (call) => scalar("i64", elementCount(call.shape(0))),
+  Slice(call) {
+    const [ends, axes] = [call.numbers("ends", 2), call.list("axes", 3)];
+    const steps = call.list("", 4);
+    return rearrange.slice(
+      call.input(0),
+      call.numbers("starts", 1).map((start, i) => (
+        { axis: axes?.[i] ?? i, start, end: ends[i], step: steps?.[i] }
+      )),
+    );
+  },
+  SpaceToDepth: (call) =>
+    rearrange.spaceToDepth(call.input(0), call.number("blocksize")),
+  Split(call) {
+    const x = call.input(0);
+    const axis = toAxis(call.number("axis", 0), x.shape.length);
+    const parts = call.number("num_outputs", call.resultCount());
+    const size = Math.ceil(x.shape[axis] / parts);
+    const sizes = call.list("split", 1) ??
+      upTo(call.resultCount()).map((i) =>
+        Math.min(size, x.shape[axis] - i * size)
+      );
+    return rearrange.split(x, axis, sizes);
+  },
+  Squeeze: (call) => rearrange.squeeze(call.input(0), call.list("axes", 1)),
+  Tile: (call) => rearrange.tile(call.input(0), call.numbers("", 1)),
+  Transpose(call) {
+    const x = call.input(0);
+    return rearrange.transpose(
+      x,
+      call.list("perm") ?? upTo(x.shape.length).reverse(),
+    );
+  },
+  Unsqueeze: (call) =>
+    rearrange.unsqueeze(call.input(0), call.numbers("axes", 1)),
+};

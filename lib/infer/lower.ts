@@ -1,0 +1,92 @@
+/** From a program and the shapes of its inputs to a task graph. */
+import type { DType, Tensor } from "../core/tensor.ts";
+import type { TaskGraph } from "../taskir/graph.ts";
+import type { Program } from "./formats/program.ts";
+import { importProgram } from "./importers/import.ts";
+import type { Tuning } from "./operators/convolution.ts";
+import { constantTensor, Emitter } from "./operators/emit.ts";
+import {
+  ancestry,
+  constant,
+  input,
+  numbers,
+  type Value,
+  withLayout,
+} from "./operators/value.ts";
+
+/** An input's shape, or the whole tensor if it is bound as a constant. */
+export type Binding = readonly number[] | Tensor;
+
+export interface LoweredOutput {
+  readonly name: string;
+  readonly dtype: DType;
+  /** With the greatest extent on a ragged axis. */
+  readonly shape: readonly number[];
+  /** The output of the graph that holds it, in its stored type. */
+  readonly source: string;
+  /** The output `count` says how many along `axis` are real. */
+  readonly ragged?: { readonly axis: number; readonly count: string };
+}
+
+/** A model for one set of input shapes. */
+export interface Lowered {
+  readonly graph: TaskGraph;
+  /** For each input of the program, its name in the graph if it is used. */
+  readonly inputs: readonly (string | undefined)[];
+  readonly outputs: readonly LoweredOutput[];
+}
+
+export function lowerProgram(
+  program: Program,
+  bindings: readonly Binding[],
+  tuning: Tuning,
+): Lowered {
+  const inputs = program.inputs.map(({ name, dtype }, i) => {
+    const binding = bindings[i];
+    if ("data" in binding) return constant(binding);
+    return binding.includes(0)
+      ? numbers(dtype, [], binding)
+      : input(name, dtype, binding);
+  });
+  const results = importProgram(program, inputs, tuning).map((result) => {
+    const plain = withLayout(result);
+    plain.origin ??= result.origin;
+    return plain;
+  });
+  const roots = results.flatMap((v) => v.ragged ? [v, v.ragged.count] : [v]);
+
+  const emitter = new Emitter();
+  const { graph } = emitter;
+  const values = ancestry(roots, (value) => value.isConstant);
+  values.forEach((value, position) => {
+    if (value.isConstant) {
+      emitter.set(value, graph.constant(constantTensor(value)));
+    } else emitter.add(value, `${position} ${value.origin ?? "input"}`);
+  });
+
+  const names = new Map<Value, string>();
+  const sourceOf = (value: Value): string => {
+    if (!names.has(value)) {
+      names.set(value, `output ${names.size}`);
+      graph.output(names.get(value)!, emitter.get(value));
+    }
+    return names.get(value)!;
+  };
+  const outputs = results.map((value, i): LoweredOutput => {
+    const { dtype, shape, ragged } = value;
+    return {
+      name: program.outputs[i].name,
+      dtype,
+      shape,
+      source: sourceOf(value),
+      ragged: ragged && { axis: ragged.axis, count: sourceOf(ragged.count) },
+    };
+  });
+  return {
+    graph: graph.build(),
+    inputs: inputs.map((v) =>
+      !v.isConstant && emitter.has(v) ? emitter.get(v).node : undefined
+    ),
+    outputs,
+  };
+}

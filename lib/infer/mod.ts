@@ -1,0 +1,19 @@
+/**
+ * Runs Paddle and ONNX models through Task IR and the scheduler, and exports
+ * them as C libraries.
+ *
+ * @module
+ */
+export { Config } from "./config.ts";
+export {
+  type ExportedModel,
+  exportModel,
+  type ExportOptions,
+} from "./export/export.ts";
+export type { ModelInput } from "./formats/program.ts";
+export { Tensor } from "./handle.ts";
+export { imageInput, type ImageInputOptions } from "./image.ts";
+export { loadModel, type Model, type ModelRun } from "./model.ts";
+export { Predictor } from "./predictor.ts";
+export type { Profile, RegionTime } from "./profile.ts";
+export type { BuildOptions, ModelOptions } from "./settings.ts";

@@ -1,0 +1,153 @@
+/** Pooling over windows. Results keep the layout of the input. */
+import { badValue } from "../../core/errors.ts";
+import { elementCount, formatShape } from "../../core/tensor.ts";
+import * as ir from "../../ir/mod.ts";
+import { checkRank, flatIndex, isWithin, upTo, within } from "./axes.ts";
+import { arithmetic, cast, checkFloats, checkNumbers } from "./pointwise.ts";
+import { reduceAxes } from "./reductions.ts";
+import { storedType } from "./stored_types.ts";
+import { at, compute, type Index, reduce, type Value } from "./value.ts";
+import { tapPosition, type WindowAxis, windowCounts } from "./window.ts";
+
+/** One tap: its index held within the input, and whether it was inside. */
+function tapOf(
+  axes: readonly WindowAxis[],
+  [n, c, ...window]: Index,
+  tap: Index,
+): { index: Index; inside: ir.Expr } {
+  let inside: ir.Expr = ir.TRUE;
+  const held = tapPosition(axes, window, tap).map((position, axis) => {
+    const { before, extent, count, stride, span } = axes[axis];
+    if (before === 0 && (count - 1) * stride + span <= extent) return position;
+    inside = ir.and(inside, isWithin(ir.sub(position, before), extent));
+    return within(ir.sub(position, before), extent);
+  });
+  return { index: [n, c, ...held], inside };
+}
+
+function pool(
+  op: "sum" | "max",
+  x: Value,
+  axes: readonly WindowAxis[],
+  body: (element: ir.Expr, inside: ir.Expr) => ir.Expr,
+): Value {
+  return reduce(
+    x.dtype,
+    [...x.shape.slice(0, 2), ...windowCounts(x, axes)],
+    { op, window: axes.map(({ size }) => size), lanes: x.lanes },
+    (i, r) => {
+      const { index, inside } = tapOf(axes, i, r);
+      return body(at(x, index), inside);
+    },
+  );
+}
+
+export function maxPool(x: Value, axes: readonly WindowAxis[]): Value {
+  checkNumbers(x);
+  // Without gaps, a tap that is held within the input repeats another tap.
+  const repeats = axes.every(({ dilation }) => dilation === 1);
+  return pool(
+    "max",
+    x,
+    axes,
+    (e, inside) => repeats ? e : ir.select(inside, e, ir.RANGE[e.type][0]),
+  );
+}
+
+/** Where each maximum came from, as a position in the flattened input. */
+export function maxPoolIndices(
+  x: Value,
+  maxima: Value,
+  axes: readonly WindowAxis[],
+  columnMajor: boolean,
+): Value {
+  const order = <T>(items: readonly T[]): readonly T[] =>
+    columnMajor ? [items[0], items[1], ...items.slice(2).reverse()] : items;
+  const window = axes.map(({ size }) => size);
+  const found = reduce("i32", maxima.shape, { op: "min", window }, (i, r) => {
+    const { index, inside } = tapOf(axes, i, r);
+    return ir.select(
+      ir.and(inside, ir.eq(at(x, index), at(maxima, i))),
+      flatIndex(order(index), order(x.shape)),
+      elementCount(x.shape) - 1,
+    );
+  });
+  return cast(found, "i64");
+}
+
+/** Padding counts in the divisor if `countsPadding`; an overhang never does. */
+export function averagePool(
+  x: Value,
+  axes: readonly WindowAxis[],
+  countsPadding: boolean,
+): Value {
+  checkFloats(x);
+  const sums = pool("sum", x, axes, (e, inside) => ir.select(inside, e, 0));
+  const counted = axes.map((a) =>
+    countsPadding
+      ? { ...a, before: 0, extent: a.before + a.extent + a.after }
+      : a
+  );
+  const taps = reduce(
+    x.dtype,
+    [1, 1, ...sums.shape.slice(2)],
+    { op: "sum", window: axes.map(({ size }) => size) },
+    (i, r) => ir.cast(storedType(x.dtype), tapOf(counted, i, r).inside),
+  );
+  return arithmetic("div", sums, taps);
+}
+
+export function globalPool(kind: "mean" | "max", x: Value): Value {
+  checkRank(x, 3);
+  return reduceAxes(kind, x, upTo(x.shape.length).slice(2));
+}
+
+/** Of `count` windows, number i covers ⌊i·extent/count⌋ to ⌈(i+1)·extent/count⌉. */
+export function adaptivePool(
+  kind: "mean" | "max",
+  x: Value,
+  counts: readonly number[],
+): Value {
+  if (counts.every((count) => count === 1)) return globalPool(kind, x);
+  checkFloats(x);
+  const extents = x.shape.slice(2);
+  if (counts.length !== extents.length || counts.some((count) => count < 1)) {
+    throw badValue(
+      `cannot pool ${formatShape(x.shape)} to ${formatShape(counts)}`,
+    );
+  }
+  const bounds = (i: Index): { start: ir.Expr; end: ir.Expr }[] =>
+    counts.map((count, axis) => {
+      const scaled = ir.mul(i[axis + 2], extents[axis]);
+      const end = ir.div(ir.add(scaled, extents[axis] + count - 1), count);
+      return { start: ir.div(scaled, count), end };
+    });
+  const shape = [...x.shape.slice(0, 2), ...counts];
+  const window = counts.map((count, axis) =>
+    Math.ceil(extents[axis] / count) + (extents[axis] % count ? 1 : 0)
+  );
+  const op = kind === "max" ? "max" : "sum";
+  const pooled = reduce(
+    x.dtype,
+    shape,
+    { op, window, lanes: x.lanes },
+    (i, r) => {
+      let inside: ir.Expr = ir.TRUE;
+      const taps = bounds(i).map(({ start, end }, axis) => {
+        const position = ir.add(start, r[axis]);
+        inside = ir.and(inside, ir.lt(position, end));
+        return within(position, extents[axis]);
+      });
+      const outside = kind === "max" ? -Infinity : 0;
+      return ir.select(inside, at(x, [i[0], i[1], ...taps]), outside);
+    },
+  );
+  if (kind === "max") return pooled;
+  const areas = compute(x.dtype, [1, 1, ...counts], (i) =>
+    ir.cast(
+      storedType(x.dtype),
+      bounds(i).map(({ start, end }) => ir.sub(end, start))
+        .reduce((area, side) => ir.mul(area, side)),
+    ));
+  return arithmetic("div", pooled, areas);
+}

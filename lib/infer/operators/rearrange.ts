@@ -1,0 +1,345 @@
+/** Operators that move elements without changing them. */
+import { badValue, quote } from "../../core/errors.ts";
+import { type DType, elementCount, formatShape } from "../../core/tensor.ts";
+import * as ir from "../../ir/mod.ts";
+import {
+  atBroadcast,
+  broadcastShape,
+  checkRank,
+  isWithin,
+  toAxis,
+  upTo,
+  within,
+} from "./axes.ts";
+import { constantNumbers, constantTensor } from "./emit.ts";
+import { checkSameType } from "./pointwise.ts";
+import { storedType } from "./stored_types.ts";
+import {
+  at,
+  compute,
+  define,
+  fromNode,
+  numbers,
+  raggedRefusal,
+  type Value,
+  withLayout,
+} from "./value.ts";
+
+const longAxes = (shape: readonly number[]): number[] =>
+  upTo(shape.length).filter((axis) => shape[axis] !== 1);
+
+/** One extent may be −1; with `zeroCopies`, 0 keeps the extent of that axis. */
+export function reshape(
+  x: Value,
+  wanted: readonly number[],
+  zeroCopies = false,
+): Value {
+  const count = elementCount(x.shape);
+  const given = wanted.map((n, axis) =>
+    zeroCopies && n === 0 ? x.shape[axis] : n
+  );
+  const shape = given.map((n) => n === -1 ? -count / elementCount(given) : n);
+  if (
+    elementCount(shape) !== count || !shape.every((n) => n >= 0 && n % 1 === 0)
+  ) {
+    throw badValue(
+      `cannot reshape ${formatShape(x.shape)} to ${formatShape(wanted)}`,
+    );
+  }
+  if (shape.join() === x.shape.join()) return x;
+  if (count === 0) return numbers(x.dtype, [], shape);
+  if (x.isConstant) {
+    const tensor = { ...constantTensor(withLayout(x)), shape };
+    const definition = { kind: "constant", tensor } as const;
+    return define({ dtype: x.dtype, shape, definition, operands: [] });
+  }
+  const [from, to] = [longAxes(x.shape), longAxes(shape)];
+  if (from.map((a) => x.shape[a]).join() === to.map((a) => shape[a]).join()) {
+    return compute(
+      x.dtype,
+      shape,
+      (i) => at(x, x.shape.map((_, axis) => i[to[from.indexOf(axis)]] ?? 0)),
+    );
+  }
+  return fromNode(
+    [x],
+    [{ dtype: x.dtype, shape }],
+    (graph, [source], name) => [graph.reshape(source, shape, { name })],
+  )[0];
+}
+
+/** Merges the axes from `first` up to, excluding, `end` into one. */
+export function flatten(x: Value, first: number, end: number): Value {
+  const merged = elementCount(x.shape.slice(first, end));
+  return reshape(x, x.shape.toSpliced(first, end - first, merged));
+}
+
+/** Drops the given axes, or all of extent 1. */
+export function squeeze(x: Value, axes?: readonly number[]): Value {
+  const dropped = axes?.map((axis) => toAxis(axis, x.shape.length));
+  const kept = x.shape.filter((n, axis) =>
+    !(dropped?.includes(axis) ?? n === 1)
+  );
+  return reshape(x, kept);
+}
+
+/** Inserts axes of extent 1; `axes` are positions in the result. */
+export function unsqueeze(x: Value, axes: readonly number[]): Value {
+  const rank = x.shape.length + axes.length;
+  const added = axes.map((axis) => toAxis(axis, rank)).sort((a, b) => a - b);
+  return reshape(
+    x,
+    added.reduce((s, axis) => s.toSpliced(axis, 0, 1), x.shape),
+  );
+}
+
+/** Axis `i` of the result is axis `order[i]` of `x`. */
+export function transpose(x: Value, order: readonly number[]): Value {
+  const rank = x.shape.length;
+  const axes = order.map((axis) => toAxis(axis, rank));
+  if (axes.length !== rank || new Set(axes).size !== rank) {
+    throw badValue(`${formatShape(order)} is not an order of ${rank} axes`);
+  }
+  if (axes.every((axis, i) => axis === i)) return x;
+  return compute(
+    x.dtype,
+    axes.map((axis) => x.shape[axis]),
+    (i) => at(x, upTo(rank).map((axis) => i[axes.indexOf(axis)])),
+  );
+}
+
+/** Moves one axis, and keeps the others in their order. */
+export function moveAxis(x: Value, from: number, to: number): Value {
+  const rank = x.shape.length;
+  const [source, target] = [toAxis(from, rank), toAxis(to, rank)];
+  return transpose(
+    x,
+    upTo(rank).toSpliced(source, 1).toSpliced(target, 0, source),
+  );
+}
+
+/** A range on one axis. Negative ends count from the back, as in Python. */
+export interface Range {
+  readonly axis: number;
+  readonly start: number;
+  readonly end: number;
+  readonly step?: number;
+}
+
+export function slice(x: Value, ranges: readonly Range[]): Value {
+  const shape = [...x.shape];
+  const starts = shape.map(() => 0);
+  const steps = shape.map(() => 1);
+  for (const { axis: given, start, end, step = 1 } of ranges) {
+    const axis = toAxis(given, shape.length);
+    if (!step || Number.isNaN(start + end)) {
+      throw badValue(
+        `axis ${given} needs a start, an end and a step that is not 0`,
+      );
+    }
+    const extent = x.shape[axis];
+    const limit = (i: number, least: number): number =>
+      Math.min(Math.max(i < 0 ? i + extent : i, least), extent - +(step < 0));
+    starts[axis] = limit(start, 0);
+    const span = limit(end, step < 0 ? -1 : 0) - starts[axis];
+    shape[axis] = extent && Math.max(0, Math.ceil(span / step));
+    steps[axis] = shape[axis] > 1 ? step : 1;
+    if (axis === x.ragged?.axis && end < 2 ** 31 - 1) throw raggedRefusal();
+  }
+  const keepsChannels = shape[1] === x.shape[1] && steps[1] === 1;
+  return compute(
+    x.dtype,
+    shape,
+    (i) =>
+      at(x, i.map((e, axis) => ir.add(ir.mul(e, steps[axis]), starts[axis]))),
+    keepsChannels ? x.lanes : undefined,
+  );
+}
+
+export function split(
+  x: Value,
+  axis: number,
+  sizes: readonly number[],
+): Value[] {
+  const extent = x.shape[toAxis(axis, x.shape.length)];
+  const total = sizes.reduce((sum, size) => sum + size, 0);
+  if (total !== extent || sizes.some((size) => size < 0 || size % 1 !== 0)) {
+    throw badValue(
+      `cannot split an extent of ${extent} into ${formatShape(sizes)}`,
+    );
+  }
+  let end = 0;
+  return sizes.map((size) =>
+    slice(x, [{ axis, start: end, end: end += size }])
+  );
+}
+
+export function concatenate(all: readonly Value[], givenAxis: number): Value {
+  if (all.length === 0) throw badValue("it has no operands");
+  checkSameType(all);
+  const [{ dtype, shape }] = all;
+  const axis = toAxis(givenAxis, shape.length);
+  const others = (x: Value): string => x.shape.toSpliced(axis, 1, 0).join();
+  if (all.some((x) => others(x) !== others(all[0]))) {
+    throw badValue(
+      `cannot join ${all.map((x) => formatShape(x.shape)).join(" and ")} ` +
+        `along axis ${axis}`,
+    );
+  }
+  const parts = all.filter((x) => x.shape[axis] > 0);
+  if (parts.length <= 1) return parts[0] ?? all[0];
+  const starts = [0];
+  for (const x of parts) starts.push(starts.at(-1)! + x.shape[axis]);
+  const total = starts.pop()!;
+  const packed = parts.every((x) => x.lanes);
+  const lanes = axis === 1 ? total : parts[0].lanes;
+  return compute(
+    dtype,
+    shape.with(axis, total),
+    (i) =>
+      parts.map((x, p) =>
+        at(x, i.with(axis, within(ir.sub(i[axis], starts[p]), x.shape[axis])))
+      ).reduce((earlier, e, p) =>
+        ir.select(ir.lt(i[axis], starts[p]), earlier, e)
+      ),
+    packed ? lanes : undefined,
+  );
+}
+
+/** Indices that are computed at run time are held within the axis. */
+export function gather(x: Value, indices: Value, givenAxis: number): Value {
+  const axis = toAxis(givenAxis, x.shape.length);
+  const extent = x.shape[axis];
+  const rank = indices.shape.length;
+  const wrong = (indices.isConstant ? constantNumbers(indices) : [])
+    .find((i) => i < -extent || i >= extent);
+  if (wrong !== undefined || (extent === 0 && !indices.shape.includes(0))) {
+    throw badValue(`the index ${wrong ?? 0} is outside an axis of ${extent}`);
+  }
+  return compute(x.dtype, x.shape.toSpliced(axis, 1, ...indices.shape), (i) => {
+    const k = ir.cast("i32", at(indices, i.slice(axis, axis + rank)));
+    const held = within(ir.select(ir.lt(k, 0), ir.add(k, extent), k), extent);
+    return at(x, i.toSpliced(axis, rank, held));
+  });
+}
+
+export function expand(x: Value, wanted: readonly number[]): Value {
+  const shape = broadcastShape([x.shape, wanted]);
+  return compute(x.dtype, shape, (i) => atBroadcast(x, i));
+}
+
+export function tile(x: Value, repeats: readonly number[]): Value {
+  checkRank(x, repeats.length, repeats.length);
+  return compute(
+    x.dtype,
+    x.shape.map((extent, axis) => extent * repeats[axis]),
+    (i) => at(x, i.map((e, a) => repeats[a] === 1 ? e : ir.mod(e, x.shape[a]))),
+  );
+}
+
+const PAD_INDEX: ReadonlyMap<string, (i: ir.Expr, extent: number) => ir.Expr> =
+  new Map([
+    ["constant", within],
+    ["edge", within],
+    ["wrap", (i, extent) => ir.mod(i, extent)],
+    ["reflect", (i, extent) => {
+      const last = extent - 1;
+      const folded = ir.abs(ir.sub(ir.mod(i, Math.max(2 * last, 1)), last));
+      return within(ir.sub(last, folded), extent);
+    }],
+  ]);
+
+/** Negative amounts crop. `fill` is a scalar; the default is 0. */
+export function pad(
+  x: Value,
+  before: readonly number[],
+  after: readonly number[],
+  mode = "constant",
+  fill?: Value,
+): Value {
+  const source = PAD_INDEX.get(mode);
+  if (!source) throw badValue(`the mode ${quote(mode)} is not supported`);
+  checkRank(x, before.length, after.length);
+  if (fill) checkSameType([x, fill]);
+  const axes = upTo(x.shape.length).filter((a) => before[a] || after[a]);
+  if (axes.length === 0) return x;
+  if (x.shape.includes(0)) throw badValue("cannot pad an empty tensor");
+  const shape = x.shape.map((extent, a) => before[a] + extent + after[a]);
+  return compute(x.dtype, shape, (i) => {
+    const moved = i.map((e, axis) => ir.sub(e, before[axis]));
+    const element = at(
+      x,
+      moved.map((e, a) => axes.includes(a) ? source(e, x.shape[a]) : e),
+    );
+    if (mode !== "constant") return element;
+    const inside = axes.map((a) => isWithin(moved[a], x.shape[a]))
+      .reduce((all, one) => ir.and(all, one));
+    return ir.select(
+      inside,
+      element,
+      fill ? at(fill, fill.shape.map(() => 0)) : 0,
+    );
+  }, axes.includes(1) ? undefined : x.lanes);
+}
+
+/** With `channelsOuter` this is ONNX's mode CRD, or a pixel shuffle. */
+export function depthToSpace(
+  x: Value,
+  block: number,
+  channelsOuter: boolean,
+): Value {
+  checkRank(x, 4, 4);
+  const [batch, depth, height, width] = x.shape;
+  const channels = depth / block ** 2;
+  const shape = [batch, channels, height * block, width * block];
+  return compute(x.dtype, shape, ([n, c, row, column]) => {
+    const phase = ir.add(
+      ir.mul(ir.mod(row, block), block),
+      ir.mod(column, block),
+    );
+    const from = channelsOuter
+      ? ir.add(ir.mul(c, block ** 2), phase)
+      : ir.add(ir.mul(phase, channels), c);
+    return at(x, [n, from, ir.div(row, block), ir.div(column, block)]);
+  });
+}
+
+export function spaceToDepth(x: Value, block: number): Value {
+  checkRank(x, 4, 4);
+  const [batch, channels, height, width] = x.shape;
+  const shape = [batch, channels * block ** 2, height / block, width / block];
+  return compute(x.dtype, shape, ([n, c, row, column]) => {
+    const phase = ir.div(c, channels);
+    return at(x, [
+      n,
+      ir.mod(c, channels),
+      ir.add(ir.mul(row, block), ir.div(phase, block)),
+      ir.add(ir.mul(column, block), ir.mod(phase, block)),
+    ]);
+  });
+}
+
+/** Makes axis 0 of `x` broadcast against `axis` of `rank`; −1 changes nothing. */
+export function alignAt(x: Value, axis: number, rank: number): Value {
+  const added = axis < 0 ? 0 : Math.max(0, rank - axis - x.shape.length);
+  return reshape(x, [...x.shape, ...upTo(added).fill(1)]);
+}
+
+/** `start`, `start + step`, … up to, excluding, `end`. */
+export function sequence(
+  dtype: DType,
+  start: number,
+  end: number,
+  step: number,
+): Value {
+  const count = Math.max(0, Math.ceil((end - start) / step));
+  return compute(
+    dtype,
+    [count],
+    ([i]) =>
+      ir.cast(
+        storedType(dtype),
+        ir.add(ir.mul(ir.cast("f64", i), step), start),
+      ),
+  );
+}

@@ -1,0 +1,290 @@
+/**
+ * Tensors that are defined but not yet computed. Operators are functions from
+ * values to values, and each value becomes one Task IR node if an output turns
+ * out to need it. Operators index by the model's own axes, whatever the layout.
+ */
+import { badValue } from "../../core/errors.ts";
+import {
+  type DType,
+  elementCount,
+  formatShape,
+  MAX_ELEMENTS,
+  type Tensor,
+  zeros,
+} from "../../core/tensor.ts";
+import * as ir from "../../ir/mod.ts";
+import type { GraphBuilder, Value as Node } from "../../taskir/builder.ts";
+import type { Reduction } from "../../taskir/nodes.ts";
+import { storedType, toStored } from "./stored_types.ts";
+
+/** One index for each axis. */
+export type Index = readonly ir.Expr[];
+
+/** A loop nest over the stored axes, and inside them the reduced ones. */
+export interface LoopDefinition {
+  readonly kind: "loop";
+  readonly loops: readonly (readonly [name: string, count: number])[];
+  readonly op: ir.Expr;
+  readonly reduce?: Reduction;
+  readonly initial?: Value;
+}
+
+/** One result of any other Task IR node. */
+export interface NodeDefinition {
+  readonly kind: "node";
+  readonly build: (
+    graph: GraphBuilder,
+    operands: Node[],
+    name?: string,
+  ) => Node[];
+  readonly result: number;
+}
+
+export type Definition =
+  | { readonly kind: "input"; readonly name: string }
+  | { readonly kind: "constant"; readonly tensor: Tensor }
+  | LoopDefinition
+  | NodeDefinition;
+
+export interface Value {
+  /** Grows with each value made, so operands come before their users. */
+  readonly id: number;
+  readonly dtype: DType;
+  /** As the model sees it. */
+  readonly shape: readonly number[];
+  /**
+   * If set, axis 1 is stored last with this many lanes, a whole number of
+   * vectors. Lanes past the last channel hold nothing of use.
+   */
+  readonly lanes?: number;
+  /** If set, only the first `count` (an i32 scalar) along `axis` are real. */
+  readonly ragged?: { readonly axis: number; readonly count: Value };
+  readonly definition: Definition;
+  readonly operands: readonly Value[];
+  readonly isConstant: boolean;
+  /** On a convolution: itself times `scale` plus `shift`, both by channel. */
+  readonly rescale?: (scale?: Value, shift?: Value) => Value;
+  /** The model's operator that made it. */
+  origin?: string;
+}
+
+let nextId = 0;
+
+/** What each access reads, and how many steps each loop variable takes. */
+const OPERAND_OF = new WeakMap<ir.Expr, Value>();
+const COUNT_OF = new WeakMap<ir.Expr, number>();
+
+export const operandOf = (e: ir.Expr): Value | undefined => OPERAND_OF.get(e);
+
+/** Makes a value. */
+export function define(fields: Omit<Value, "id" | "isConstant">): Value {
+  const { definition: { kind }, operands, shape } = fields;
+  if (
+    !shape.every((extent) => Number.isInteger(extent) && extent >= 0) ||
+    elementCount(shape) > MAX_ELEMENTS
+  ) {
+    throw badValue(
+      `its result would have the shape ${
+        formatShape(shape)
+      }; extents must be ` +
+        `whole, not negative, and give at most ${MAX_ELEMENTS} elements`,
+    );
+  }
+  const isConstant = kind !== "input" && operands.every((v) => v.isConstant);
+  return { ...fields, id: nextId++, isConstant };
+}
+
+export function input(
+  name: string,
+  dtype: DType,
+  shape: readonly number[],
+): Value {
+  const definition = { kind: "input", name } as const;
+  return define({ dtype, shape, definition, operands: [] });
+}
+
+export function constant(tensor: Tensor): Value {
+  const { dtype, shape } = tensor;
+  const definition = { kind: "constant", tensor: toStored(tensor) } as const;
+  return define({ dtype, shape, definition, operands: [] });
+}
+
+/** A constant from plain numbers; a list by default. */
+export function numbers(
+  dtype: DType,
+  values: ArrayLike<number>,
+  shape: readonly number[] = [values.length],
+): Value {
+  if (values.length !== elementCount(shape)) {
+    throw badValue(
+      `${values.length} values do not fill the shape ${formatShape(shape)}`,
+    );
+  }
+  const tensor = zeros(storedType(dtype), shape);
+  tensor.data.set(values);
+  const definition = { kind: "constant", tensor } as const;
+  return define({ dtype, shape, definition, operands: [] });
+}
+
+export const scalar = (dtype: DType, value: number): Value =>
+  numbers(dtype, [value], []);
+
+/** Items by the model's axes, in the order in which the axes are stored. */
+function inStoredOrder<T>(items: readonly T[], lanes?: number): readonly T[] {
+  return lanes === undefined ? items : [items[0], ...items.slice(2), items[1]];
+}
+
+/**
+ * An element of a value. A channel variable runs over all its lanes, so it is
+ * held within a value that has fewer; a constant is widened once instead.
+ */
+export function at(value: Value, index: readonly ir.Operand[]): ir.Expr {
+  const extents = value.lanes ? value.shape.with(1, value.lanes) : value.shape;
+  const counts = index.map((i, axis) =>
+    Math.max(typeof i === "number" ? 0 : COUNT_OF.get(i) ?? 0, extents[axis])
+  );
+  const overruns = (axis: number): boolean => counts[axis] > extents[axis];
+  if (value.isConstant && counts.some((_, axis) => overruns(axis))) {
+    const held = (i: Index): ir.Expr =>
+      at(value, i.map((e, axis) => ir.min(e, extents[axis] - 1)));
+    return at(compute(value.dtype, counts, held), index);
+  }
+  const access = ir.access(
+    `v${value.id}`,
+    storedType(value.dtype),
+    inStoredOrder(
+      index.map((i, axis) => overruns(axis) ? ir.min(i, extents[axis] - 1) : i),
+      value.lanes,
+    ),
+  );
+  OPERAND_OF.set(access, value);
+  return access;
+}
+
+/** The refusal of an operator that cannot take a ragged value. */
+export function raggedRefusal(): Error {
+  return badValue(
+    "it depends on how many boxes a suppression keeps; only operators that " +
+      "treat each kept box by itself can follow one",
+  );
+}
+
+/** A loop stays ragged if it reads row i of ragged values only for row i. */
+function raggedness(
+  accesses: readonly ir.Access[],
+  index: Index,
+  shape: readonly number[],
+): Value["ragged"] {
+  let result: Value["ragged"];
+  for (const access of accesses) {
+    const source = operandOf(access)!;
+    if (!source.ragged) continue;
+    const { count, axis: from } = source.ragged;
+    const axis = index.indexOf(access.indices[from]);
+    const agrees = !result || (result.axis === axis && result.count === count);
+    if (shape[axis] !== source.shape[from] || !agrees) throw raggedRefusal();
+    result = { axis, count };
+  }
+  return result;
+}
+
+function loopVariables(prefix: string, counts: readonly number[]): Index {
+  return counts.map((count, axis) => {
+    if (count === 1) return ir.constant("i32", 0);
+    const variable = ir.variable(`${prefix}${axis}`);
+    COUNT_OF.set(variable, count);
+    return variable;
+  });
+}
+
+/** Options of {@link reduce}. */
+export interface ReduceOptions {
+  readonly op: Reduction["op"];
+  /** The extents of the reduced loops, outermost first. */
+  readonly window: readonly number[];
+  /** What the result starts from, broadcast against its stored shape. */
+  readonly initial?: Value;
+  readonly lanes?: number;
+}
+
+/** Combines `body` over a window, for each element of the result. */
+export function reduce(
+  dtype: DType,
+  shape: readonly number[],
+  { op, window, initial, lanes }: ReduceOptions,
+  body: (index: Index, offset: Index) => ir.Expr,
+): Value {
+  if (shape.some((extent) => extent < 0)) {
+    throw badValue(`its result would have the shape ${formatShape(shape)}`);
+  }
+  if (shape.includes(0)) return numbers(dtype, [], shape);
+  if (window.includes(0)) throw badValue("it reduces an axis of length 0");
+  const counts = lanes ? shape.with(1, lanes) : shape;
+  const index = loopVariables("i", counts);
+  const expr = body(index, loopVariables("r", window));
+  const accesses = ir.nodesOf(expr).filter((e) => e.kind === "access");
+  const outer = counts.map((count, axis) => [`i${axis}`, count] as const);
+  const inner = window.map((count, axis) => [`r${axis}`, count] as const)
+    .filter(([, count], axis) => count > 1 || (initial && axis === 0));
+  const reduced = inner.map(([name]) => name);
+  const operands = new Set(accesses.map((access) => operandOf(access)!));
+  if (initial) operands.add(initial);
+  return define({
+    dtype,
+    shape,
+    lanes,
+    ragged: raggedness(accesses, index, shape),
+    operands: [...operands],
+    definition: {
+      kind: "loop",
+      loops: [...inStoredOrder(outer, lanes), ...inner],
+      op: expr,
+      reduce: reduced.length > 0 ? { op, loops: reduced } : undefined,
+      initial,
+    },
+  });
+}
+
+/** The value whose element at each index is `body` of that index. */
+export function compute(
+  dtype: DType,
+  shape: readonly number[],
+  body: (index: Index) => ir.Expr,
+  lanes?: number,
+): Value {
+  return reduce(dtype, shape, { op: "sum", window: [], lanes }, body);
+}
+
+/** The same elements, stored with `lanes`, or by default row-major. */
+export function withLayout(x: Value, lanes?: number): Value {
+  if (x.lanes === lanes) return x;
+  return compute(x.dtype, x.shape, (i) => at(x, i), lanes);
+}
+
+/** The results of a Task IR node that is not a loop. They are row-major. */
+export function fromNode(
+  operands: readonly Value[],
+  results: readonly Pick<Value, "dtype" | "shape">[],
+  build: NodeDefinition["build"],
+): Value[] {
+  if (operands.some((x) => x.ragged)) throw raggedRefusal();
+  const plain = operands.map((x) => withLayout(x));
+  return results.map(({ dtype, shape }, result) => {
+    const definition = { kind: "node", build, result } as const;
+    return define({ dtype, shape, operands: plain, definition });
+  });
+}
+
+/** `roots` and what they are made from, operands first. */
+export function ancestry(
+  roots: readonly Value[],
+  isLeaf: (value: Value) => boolean = () => false,
+): Value[] {
+  const seen = new Set(roots);
+  for (const value of seen) {
+    if (!isLeaf(value)) {
+      for (const operand of value.operands) seen.add(operand);
+    }
+  }
+  return [...seen].sort((a, b) => a.id - b.id);
+}

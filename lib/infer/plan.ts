@@ -1,0 +1,99 @@
+/** From a program and the shapes of its inputs to a plan of regions and buffers. */
+import { basename, join } from "node:path";
+import type { Target } from "../codegen/backend.ts";
+import { writeFile } from "../core/files.ts";
+import { formatShape } from "../core/tensor.ts";
+import { formatKernel } from "../ir/mod.ts";
+import { type Plan, planGraph, type Step } from "../taskir/compile/plan.ts";
+import { graphToDot } from "../taskir/draw.ts";
+import type { Program, Slots } from "./formats/program.ts";
+import { type Binding, type Lowered, lowerProgram } from "./lower.ts";
+import type { ModelOptions } from "./settings.ts";
+
+/** A model that is scheduled for one set of input shapes, but not yet compiled. */
+export interface PlannedModel extends Omit<Lowered, "graph"> {
+  readonly program: Program;
+  readonly plan: Plan;
+  /** A name for each step, from its place and the model's operators in it. */
+  readonly stepNames: readonly string[];
+}
+
+/** Nodes are called `POSITION TYPE NAME`, after the operators that made them. */
+function stepName({ nodes }: Step, index: number): string {
+  const operators = new Set(nodes.map((node) => node.replace(/^\d+ /, "")));
+  const byType = Map.groupBy(operators, (operator) => operator.split(" ")[0]);
+  const types = [...byType].map(([type, { length }]) =>
+    length > 1 ? `${type} ×${length}` : type
+  );
+  return `${index + 1}: ${types.join(", ")}`;
+}
+
+function listOperators({ operators }: Program): string {
+  const names = (slots: Slots): string => [...slots.values()].flat().join(", ");
+  return operators.map(({ type, inputs, outputs }) =>
+    `${names(outputs)} = ${type}(${names(inputs)})\n`
+  ).join("");
+}
+
+function listSteps({ plan, stepNames }: PlannedModel): string {
+  const slots = (list: Step["inputs"]): string =>
+    list.map(({ dtype, shape, block, offset }) =>
+      `${dtype}${formatShape(shape)} ${block}+${offset}`
+    )
+      .join(", ");
+  return plan.steps.map((step, i) =>
+    `${stepNames[i]}\n  runs ${
+      step.kind === "region" ? `kernel ${step.kernel}` : step.node.kind
+    }\n` +
+    `  nodes ${step.nodes.join("; ")}\n  reads ${
+      slots(step.inputs)
+    }\n  writes ${slots(step.outputs)}\n`
+  ).join("");
+}
+
+export async function planModel(
+  program: Program,
+  bindings: readonly Binding[],
+  target: Target,
+  options: ModelOptions,
+): Promise<PlannedModel> {
+  const { signal, onProgress, debugDir, optimize = true } = options;
+  const shapes = bindings.map((b) => ("data" in b ? b.shape : b).join("x"))
+    .join("_");
+  const stem = `${basename(program.source)}-${shapes}`.slice(0, 150);
+  const dump = async (pass: string, text: () => string): Promise<void> => {
+    if (debugDir) await writeFile(join(debugDir, stem, pass), text());
+  };
+  signal?.throwIfAborted();
+  onProgress?.({ stage: "lowering", done: 0 });
+  await dump("1-operators.txt", () => listOperators(program));
+  const vectorLanes = target.vectorBytes / Float32Array.BYTES_PER_ELEMENT;
+  const { graph, inputs, outputs } = lowerProgram(program, bindings, {
+    vectorLanes,
+    optimize,
+  });
+  await dump("2-task-graph.dot", () => graphToDot(graph));
+  const plan = await planGraph(graph, {
+    target,
+    threads: options.threads ?? 1,
+    reuseBuffers: options.reuseMemory,
+    signal,
+    onProgress,
+  });
+  const planned = {
+    program,
+    plan,
+    inputs,
+    outputs,
+    stepNames: plan.steps.map(stepName),
+  };
+  await dump("3-regions.txt", () => listSteps(planned));
+  await dump(
+    "4-kernels.txt",
+    () =>
+      plan.kernels.map((kernel, i) =>
+        `// kernel ${i}\n${formatKernel(kernel)}\n`
+      ).join("\n"),
+  );
+  return planned;
+}
