@@ -12,7 +12,8 @@ import {
   type Target,
 } from "./backend.ts";
 import { findCompiler } from "./c/compiler.ts";
-import { loadNative, nativeArena, nativeTarget } from "./c/load.ts";
+import { loadNative, nativeTarget } from "./c/load.ts";
+import { nativeArena } from "./c/memory.ts";
 import { type Executable, guard, type LoadOptions } from "./executable.ts";
 import { heapArena } from "./wasm/heap.ts";
 import { loadWasm } from "./wasm/load.ts";

@@ -1,10 +1,6 @@
 /** The scratch memory that the kernels of one back end take turns to use. */
 import { badValue, quote } from "../core/errors.ts";
-
-/** Memory that a back end set aside. */
-export interface Block<Address> extends Disposable {
-  readonly address: Address;
-}
+import type { Block } from "./address_space.ts";
 
 /**
  * Calls are synchronous, so one block serves all kernels. It stays while any

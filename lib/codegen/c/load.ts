@@ -1,12 +1,11 @@
 /** The C back end: compiles kernels and calls them through Deno's FFI. */
 import { bug } from "../../core/errors.ts";
-import { ARRAY_CLASS } from "../../core/tensor.ts";
-import * as ir from "../../ir/mod.ts";
-import type { Arena, Target } from "../backend.ts";
+import type * as ir from "../../ir/mod.ts";
+import type { Target } from "../backend.ts";
 import type { Executable, LoadOptions } from "../executable.ts";
 import { scratchBytes } from "../lower/program.ts";
-import { Scratch } from "../scratch.ts";
 import { CompileError, openLibrary, requireCompiler } from "./compiler.ts";
+import { addressOf, scratch } from "./memory.ts";
 import { cSource } from "./source.ts";
 import { threadPoolAddress } from "./thread_pool.ts";
 
@@ -14,34 +13,6 @@ const KERNEL = {
   parameters: ["buffer", "buffer", "buffer"],
   result: "void",
 } as const;
-
-function addressOf(array: ir.ElementArray): bigint {
-  return Deno.UnsafePointer.value(
-    Deno.UnsafePointer.of(array as Uint8Array<ArrayBuffer>),
-  );
-}
-
-function alignedBytes(length: number): Uint8Array {
-  const bytes = new Uint8Array(new ArrayBuffer(length + 64));
-  const skipped = Number(-addressOf(bytes) & 63n);
-  return bytes.subarray(skipped, skipped + length);
-}
-
-const scratch = new Scratch((length) => {
-  const bytes = alignedBytes(length + 1);
-  // The block holds `bytes`, which keeps them from the garbage collector.
-  return { address: addressOf(bytes), bytes, [Symbol.dispose]() {} };
-});
-
-export function nativeArena(): Arena {
-  return {
-    allocate(type, length) {
-      const { buffer, byteOffset } = alignedBytes(length * ir.BYTES[type]);
-      return new ARRAY_CLASS[type](buffer, byteOffset, length);
-    },
-    [Symbol.dispose]() {},
-  };
-}
 
 export async function nativeTarget(): Promise<Target> {
   const { macros } = await requireCompiler();

@@ -2,8 +2,8 @@
  * Loads and stores. A vector load takes the first of these forms that applies:
  * one value for all lanes; dense loads and constant shuffles; a dense window of
  * the buffer and a computed permutation, which serves clamped, resampled and
- * small-table indices; a gather. Only a window reads elements that no lane asked
- * for, and it stays inside the buffer.
+ * small-table indices; a gather. A load may read elements that no lane asked
+ * for, but it stays inside a parameter, or inside the padded scratch memory.
  */
 import * as ir from "../../ir/mod.ts";
 import { type Builder, POINTER, type Version } from "./builder.ts";
@@ -16,9 +16,6 @@ import {
   signedOf,
   type Value,
 } from "./program.ts";
-
-/** Bytes after scratch memory that may be read, so windows need no clamp. */
-export const SCRATCH_PADDING = 128;
 
 /** A buffer in memory. */
 export interface Buffer {

@@ -9,11 +9,13 @@ import * as memory from "./memory.ts";
 import {
   bytesOf,
   type Instruction,
+  type LaneType,
   type Program,
   storageOf,
   type Value,
 } from "./program.ts";
 import { flatOffset, planRegisters } from "./registers.ts";
+import { lifetimesOf, ScratchLayout } from "./scratch_layout.ts";
 import { type Environment, evaluator } from "./values.ts";
 
 /** Compilers are slow on long functions, so later loop nests get their own. */
@@ -22,32 +24,12 @@ const LONG_FUNCTION = 300;
 const ALWAYS = { isLoop: false, isOptional: false };
 const BRANCH = { isLoop: false, isOptional: true };
 
-/** Scratch memory that is handed out like a stack. */
-class Stack {
-  #top = 0;
-  #peak = 0;
-
-  /** Runs `body` with the offset of `bytes` bytes, aligned to a cache line. */
-  with(bytes: number, body: (offset: number) => void): void {
-    const offset = this.#top;
-    // An odd number of lines keeps buffers of one size in different cache sets.
-    this.#top += (Math.ceil(bytes / 64) | 1) * 64;
-    this.#peak = Math.max(this.#peak, this.#top);
-    body(offset);
-    this.#top = offset;
-  }
-
-  get bytes(): number {
-    return this.#peak && this.#peak + memory.SCRATCH_PADDING;
-  }
-}
-
 /** What the functions of one kernel share. */
 interface Shared {
   readonly kernel: ir.Kernel;
   readonly simplifier: ir.Simplifier;
   readonly buffers: Map<string, memory.Buffer>;
-  readonly stacks: Record<"sharedScratch" | "ownScratch", Stack>;
+  readonly layouts: Record<"sharedScratch" | "ownScratch", ScratchLayout>;
   readonly tasks: Instruction[][];
   readonly facts: Map<number, LaneFacts>;
 }
@@ -137,7 +119,7 @@ class FunctionWriter implements Environment {
       case "let":
         throw bug("a let outlived normalization");
       case "allocate":
-        return this.#allocate(s);
+        return this.#allocateAll(s);
       case "store":
         this.#store(s, this.#lanes());
         break;
@@ -216,56 +198,53 @@ class FunctionWriter implements Environment {
     builder.append({ kind: "write", register, value: whole });
   }
 
-  #allocate(s: ir.Allocate): void {
+  /** Each of several nested allocations lasts only from first to last use. */
+  #allocateAll(outermost: ir.Allocate): void {
+    const live = new Map<ir.Allocate, Disposable>();
+    for (const { stmt, begin, end } of lifetimesOf(outermost)) {
+      for (const allocation of begin) {
+        live.set(allocation, this.#allocate(allocation));
+      }
+      this.#statement(stmt);
+      for (const allocation of end) live.get(allocation)![Symbol.dispose]();
+    }
+  }
+
+  #allocate(s: ir.Allocate): Disposable {
     const { builder } = this;
     const { name, shape } = s;
     const type = storageOf(s.type);
-    const body = () => this.#statement(s.body);
     this.#invalidate([name]);
     const plan = planRegisters(s, this.simplifier);
-    if (plan === undefined) return this.#inScratch(name, type, shape, body);
+    if (plan === undefined) return this.#inScratch(name, type, shape);
     const byOffset = new Map<number, Value>();
     for (const [offset, lanes] of plan) {
       const register = builder.mutable("register", { type, lanes });
       builder.append(register);
       byOffset.set(offset, register);
     }
-    ir.withBinding(this.#registers, name, { shape, byOffset }, body);
+    this.#registers.set(name, { shape, byOffset });
+    return { [Symbol.dispose]: () => this.#registers.delete(name) };
   }
 
   #inScratch(
     name: string,
-    type: memory.Buffer["type"],
+    type: LaneType,
     shape: readonly ir.Expr[],
-    body: () => void,
-  ): void {
+  ): Disposable {
     const { home, shared } = this;
     const bytes = shape.reduce((n, e) => n * ir.evaluate(e), bytesOf(type));
-    shared.stacks[home].with(
-      bytes,
-      (position) =>
-        ir.withBinding(
-          shared.buffers,
-          name,
-          { type, shape, home, position },
-          body,
-        ),
-    );
+    const span = shared.layouts[home].reserve(bytes);
+    shared.buffers.set(name, { type, shape, home, position: span.address });
+    return span;
   }
 
   /** The task finds outer loops' counters in buffers of the same names. */
-  #parallel(s: ir.For, counters = [...this.#variables]): void {
-    if (counters.length > 0) {
-      const [[name, counter], ...others] = counters;
-      return this.#inScratch(name, "i32", [], () => {
-        memory.store(
-          this.#lanes(),
-          this.shared.buffers.get(name)!,
-          [],
-          counter,
-        );
-        this.#parallel(s, others);
-      });
+  #parallel(s: ir.For): void {
+    using captured = new DisposableStack();
+    for (const [name, counter] of this.#variables) {
+      captured.use(this.#inScratch(name, "i32", []));
+      memory.store(this.#lanes(), this.shared.buffers.get(name)!, [], counter);
     }
     const writer = new FunctionWriter(this.shared, "ownScratch");
     const body = writer.builder.region(ALWAYS, () => writer.#loop(s));
@@ -286,14 +265,17 @@ export function writeProgram(
       name,
       { type: storageOf(type), shape, home: "buffer", position },
     ])),
-    stacks: { sharedScratch: new Stack(), ownScratch: new Stack() },
+    layouts: {
+      sharedScratch: new ScratchLayout(),
+      ownScratch: new ScratchLayout(),
+    },
     tasks: [],
     facts: new Map(),
   };
   return {
     main: new FunctionWriter(shared, "sharedScratch").writeMain(kernel.body),
     tasks: shared.tasks,
-    sharedBytes: shared.stacks.sharedScratch.bytes,
-    bytesPerThread: shared.stacks.ownScratch.bytes,
+    sharedBytes: shared.layouts.sharedScratch.bytes,
+    bytesPerThread: shared.layouts.ownScratch.bytes,
   };
 }

@@ -3,7 +3,7 @@ import { badType, badValue } from "../../core/errors.ts";
 import { ARRAY_CLASS } from "../../core/tensor.ts";
 import * as ir from "../../ir/mod.ts";
 import type { Arena } from "../backend.ts";
-import type { Block } from "../scratch.ts";
+import { AddressSpace, type Block } from "../address_space.ts";
 import { MOST_PAGES, PAGE_BYTES } from "./binary.ts";
 import { POINTER_BIAS } from "./emit.ts";
 
@@ -13,8 +13,7 @@ const END = (MOST_PAGES - 1) * PAGE_BYTES;
 /** Growing a shared memory leaves earlier views valid, in older buffers. */
 const buffers = new WeakSet<ArrayBufferLike>();
 
-/** The free spans, in order of address. */
-const gaps = [{ start: START, end: END }];
+const space = new AddressSpace(START);
 
 let shared: WebAssembly.Memory | undefined;
 let current: Uint8Array = new Uint8Array();
@@ -36,25 +35,17 @@ export function isInHeap(array: ir.ElementArray): boolean {
   return buffers.has(array.buffer);
 }
 
-function release(start: number, end: number): void {
-  const next = gaps.findIndex((gap) => gap.start >= end);
-  let at = next < 0 ? gaps.length : next;
-  if (gaps[at]?.start === end) end = gaps.splice(at, 1)[0].end;
-  if (gaps[at - 1]?.end === start) start = gaps.splice(--at, 1)[0].start;
-  gaps.splice(at, 0, { start, end });
-}
-
-/** The first span that fits, aligned to 64 bytes and not cleared. */
+/** Memory that is aligned to 64 bytes and not cleared. */
 export function allocate(bytes: number): Block<number> {
   const size = Math.max(Math.ceil(bytes / 64), 1) * 64;
-  const at = gaps.findIndex(({ start, end }) => end - start >= size);
-  if (at < 0) {
+  using reserved = new DisposableStack();
+  const { address } = reserved.use(space.reserve(size));
+  if (address + size > END) {
     throw badValue(
       `${Math.ceil(bytes / 2 ** 20)} MiB more do not fit in WebAssembly's ` +
         "4 GiB of memory; dispose what is no longer needed, or use the C back end",
     );
   }
-  const address = gaps[at].start;
   if (address + size > current.length) {
     const memory = heapMemory();
     memory.grow(
@@ -63,16 +54,7 @@ export function allocate(bytes: number): Block<number> {
     current = new Uint8Array(memory.buffer);
     buffers.add(current.buffer);
   }
-  gaps[at].start += size;
-  if (gaps[at].start === gaps[at].end) gaps.splice(at, 1);
-  let held = true;
-  return {
-    address,
-    [Symbol.dispose]() {
-      if (held) release(address, address + size);
-      held = false;
-    },
-  };
+  return Object.assign(reserved.move(), { address });
 }
 
 export function heapArena(): Arena {

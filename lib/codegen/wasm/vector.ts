@@ -196,7 +196,7 @@ function divideByConstant(
   const multiplier = (1n << bits + log) / d + 1n;
   const highHalf = (factor: bigint) => {
     const operands = [...a, ...filled(type, Number(factor))];
-    const low = type === "u16" ? 158 : 222;
+    const low = type === "u16" ? 190 : 222;
     const odd = indices(16 / bytesOf(type)).map((lane) => 2 * lane + 1);
     return shuffle(type, [...operands, ...simd(low)], [
       ...operands,

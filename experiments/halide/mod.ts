@@ -1,0 +1,26 @@
+/** The 14 benchmarks of Mullapudi et al., each written from its published method. */
+import type { Benchmark } from "./benchmark.ts";
+import { camera } from "./camera.ts";
+import { bilateral, histEq } from "./histograms.ts";
+import { conv, matmul, vgg } from "./networks.ts";
+import { interpolate, lensBlur, localLaplacian } from "./pyramids.ts";
+import { blur, harris, maxFilter, nlmeans, unsharp } from "./stencils.ts";
+
+export { type Benchmark, type Instance, instantiate } from "./benchmark.ts";
+
+export const BENCHMARKS: ReadonlyMap<string, Benchmark> = new Map([
+  blur,
+  unsharp,
+  harris,
+  camera,
+  nlmeans,
+  maxFilter,
+  interpolate,
+  localLaplacian,
+  lensBlur,
+  bilateral,
+  histEq,
+  conv,
+  vgg,
+  matmul,
+].map((benchmark) => [benchmark.name, benchmark]));
