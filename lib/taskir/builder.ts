@@ -1,12 +1,12 @@
 /** The typed builder, with the common operators defined as loop nodes. */
 import { badValue } from "../core/errors.ts";
-import { formatShape } from "../core/tensor.ts";
 import {
   checkInteger,
   checkNumber,
   checkOptionNames,
 } from "../core/validate.ts";
 import * as ir from "../ir/mod.ts";
+import { commonShape, overAxes } from "./build/broadcast.ts";
 import {
   at,
   type LoopSpec,
@@ -23,38 +23,12 @@ import {
   type WindowOptions,
 } from "./build/windows.ts";
 import { parseFormula } from "./formula/parse.ts";
-import { axisLoops, broadcastIndices, checkScope } from "./kinds/loop.ts";
+import { broadcastIndices, checkScope } from "./kinds/loop.ts";
 import type { BlockNeuron, Reduction } from "./nodes.ts";
-import { broadcasts, checkList, formatType } from "./tokens.ts";
+import { checkList, formatType } from "./tokens.ts";
 
 export { at };
 export type { LoopSpec, Value };
-
-/** The shape that NumPy stretches all of `shapes` to. */
-function commonShape(shapes: readonly (readonly number[])[]): number[] {
-  const rank = Math.max(0, ...shapes.map(({ length }) => length));
-  const common = Array.from(
-    { length: rank },
-    (_, axis) =>
-      shapes.map((shape) => shape.at(axis - rank) ?? 1).find((n) => n !== 1) ??
-        1,
-  );
-  if (shapes.every((shape) => broadcasts(shape, common))) return common;
-  throw badValue(
-    `The shapes ${shapes.map(formatShape).join(" and ")} do not broadcast`,
-  );
-}
-
-/** The counts of a loop for each axis, and their variables. */
-function overAxes(
-  shape: readonly number[],
-): [Record<string, number>, ir.Expr[]] {
-  const { loops, at } = axisLoops(shape);
-  return [
-    Object.fromEntries(loops.map(({ name, count }) => [name, count])),
-    at,
-  ];
-}
 
 /**
  * Builds a task graph. Each method adds nodes, checks them at once, and returns

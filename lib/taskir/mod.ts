@@ -4,9 +4,96 @@
  *
  * @module
  */
+export type { LoopSpec, NodeOptions, Value } from "./build/loop_spec.ts";
+export type {
+  Body,
+  CodeSpec,
+  NodeBuilder,
+  PredicateOptions,
+  Sorted,
+  SwitchOptions,
+} from "./build/node_builder.ts";
+export type {
+  BlockOptions,
+  ConvolutionOptions,
+  WindowOptions,
+} from "./build/windows.ts";
+export type {
+  FeedbackOptions,
+  GraphWiring,
+  InputOptions,
+} from "./build/wiring.ts";
 export { GraphBuilder } from "./builder.ts";
-export { drawGraph, graphToDot } from "./draw.ts";
-export { DeadlockError } from "./run/deadlock.ts";
-export { runGraph } from "./run/run.ts";
-export { traceChart } from "./run/trace.ts";
-export { verifyGraph } from "./verify.ts";
+export {
+  clusterGraph,
+  type ClusterGraphOptions,
+} from "./clusters/cluster_graph.ts";
+export {
+  type ClusteredOptions,
+  type ClusteredRun,
+  simulateClustered,
+} from "./clusters/simulate.ts";
+export {
+  type CompiledGraph,
+  compileGraph,
+  type CompileGraphOptions,
+  type RegionProfile,
+} from "./compile/compile.ts";
+export { drawGraph, type DrawOptions, graphToDot } from "./draw.ts";
+export { gradientGraph, type GradientOptions } from "./gradient/gradient.ts";
+export { type UnrollOptions, unrollTime } from "./gradient/unroll.ts";
+export type {
+  Box,
+  Edge,
+  EdgeInterface,
+  TaskGraph,
+  TokenType,
+} from "./graph.ts";
+export { parseGraph, readGraph, stringifyGraph, writeGraph } from "./json.ts";
+export type {
+  BlockNeuron,
+  ClusterNode,
+  CodeNode,
+  DataNode,
+  LifNeuron,
+  Loop,
+  LoopNode,
+  LoopOperand,
+  MpNeuron,
+  NmsNode,
+  NmsSettings,
+  NodeBase,
+  Predicate,
+  PredicateNode,
+  Rearrangement,
+  RearrangeNode,
+  Reduction,
+  SortNode,
+  SpikeDecoding,
+  SpikeEncoding,
+  SwitchMatrix,
+  SwitchNode,
+  TaskNode,
+  TensorType,
+  TopKNode,
+  TranscodeNode,
+} from "./nodes.ts";
+export { removeDeadNodes } from "./passes/dead_nodes.ts";
+export { foldConstants } from "./passes/fold_constants.ts";
+export { fuseNodes } from "./passes/fuse_nodes.ts";
+export {
+  fuseLoops,
+  type LoopChoice,
+  reorderLoops,
+} from "./passes/loop_order.ts";
+export { type SplitOptions, splitOverCores } from "./passes/split.ts";
+export { DeadlockError, type Wait } from "./run/deadlock.ts";
+export {
+  type CodeOptions,
+  type GraphInputs,
+  type GraphRun,
+  runGraph,
+  type RunOptions,
+} from "./run/run.ts";
+export { firingChart, type SentToken, type TraceEvent } from "./run/trace.ts";
+export { type GraphTypes, verifyGraph } from "./verify.ts";

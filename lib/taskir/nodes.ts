@@ -336,10 +336,10 @@ export interface NmsNode extends NodeBase {
  * A neuron cluster. It fires `stages` times in a time step, because a synapse
  * without delay acts within the step, also between clusters.
  *
- * Input 0 takes the step's input channels and input 1 the current injected into
- * each member. Each further input takes what another cluster sent in its last
- * firing. Output 0 is what the members send in this firing, and output 1, once
- * in a step, what they sent in the whole step. All are f64 vectors.
+ * Input 0 takes the step's input channels. Each of the next `sources` inputs
+ * takes what another cluster sent in its last firing. Output 0 is what the
+ * members send in this firing, and output 1, once in a step, what they sent in
+ * the whole step. All are f64 vectors.
  */
 export interface ClusterNode extends NodeBase {
   /** The kind of node. */
@@ -352,6 +352,8 @@ export interface ClusterNode extends NodeBase {
   readonly stages: number;
   /** The number of other clusters that it hears. */
   readonly sources: number;
+  /** Adds a last input: the current injected into each member in the step. */
+  readonly injected?: boolean;
 }
 
 /** A node of a task graph. */

@@ -126,6 +126,45 @@ export class GraphWiring {
     }
   }
 
+  /**
+   * Adds a copy of another graph as the named subgraph `name`, feeds its
+   * inputs, and returns its outputs. Its nodes' names start with `name/`.
+   */
+  include(
+    name: string,
+    graph: TaskGraph,
+    inputs: Readonly<Record<string, Value>>,
+  ): Record<string, Value> {
+    const { byName } = analyse(graph);
+    checkOptionNames("The included graph", inputs, graph.inputs);
+    const feeds = graph.inputs.map((input) => {
+      if (Object.hasOwn(inputs, input)) return this.checked(inputs[input]);
+      throw badValue(`The included graph's input ${quote(input)} is not given`);
+    });
+    const inside = (node: string): string => `${name}/${node}`;
+    this.network(name, () => {
+      for (const node of graph.nodes) {
+        this.#claim(inside(node.name));
+        this.#store({ ...node, name: inside(node.name) });
+      }
+    });
+    for (const { from, to, ...rest } of graph.edges) {
+      this.#edges.push({
+        from: { ...from, node: inside(from.node) },
+        to: { ...to, node: inside(to.node) },
+        ...rest,
+      });
+    }
+    feeds.forEach(({ node }, i) =>
+      this.#connect(node, 0, inside(graph.inputs[i]), 0)
+    );
+    return Object.fromEntries(graph.outputs.map((output) => {
+      const value = { node: inside(output), ...byName.get(output)!.outputs[0] };
+      this.#names.set(value.node, value);
+      return [output, value];
+    }));
+  }
+
   /** Asks the compiler to keep `value` in memory and end a region there. */
   boundary(value: Value): Value {
     this.#boundaries.add(this.checked(value).node);
@@ -176,7 +215,7 @@ export class GraphWiring {
     const results = types.map(({ dtype, shape, isSwitch }, port) => {
       const type = isSwitch ? { dtype, shape, isSwitch } : { dtype, shape };
       let name = `${node.name}:${port}`;
-      while (this.#names.has(name)) name += "'";
+      while (this.isTaken(name)) name += "'";
       const value = { node: name, ...type };
       this.#names.set(name, value);
       this.#store({ kind: "data", name, ...type });
@@ -208,12 +247,17 @@ export class GraphWiring {
     return withDrawing(graph);
   }
 
+  /** Whether a name that the builder makes up must avoid `name`. */
+  protected isTaken(name: string): boolean {
+    return this.#names.has(name);
+  }
+
   /** `wanted`, or else an unused name that starts with `stem`. */
   protected nameFor(stem: string, wanted?: string): string {
     if (wanted !== undefined) return wanted;
     let count = this.#counts.get(stem) ?? 0;
     let name: string;
-    do name = stem + ++count; while (this.#names.has(name));
+    do name = stem + ++count; while (this.isTaken(name));
     this.#counts.set(stem, count);
     return name;
   }

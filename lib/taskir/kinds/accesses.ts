@@ -86,6 +86,21 @@ export function axisOfLoop({ output }: LoopNode, loop: string): number {
   return output.findIndex((e) => e.kind === "var" && e.name === loop);
 }
 
+/** The loop of each output axis that runs along just that axis, if there is one. */
+export function pureLoops(
+  { output, loops }: LoopNode,
+  shape: readonly number[],
+): (string | undefined)[] {
+  return output.map((index, axis) => {
+    if (index.kind !== "var") return undefined;
+    const { count } = loops.find(({ name }) => name === index.name)!;
+    const isAlone = output.every((other, i) =>
+      i === axis || !ir.variablesOf(other).has(index.name)
+    );
+    return isAlone && count === shape[axis] ? index.name : undefined;
+  });
+}
+
 /** Whether the output indices hold a loop's quotient and remainder, as fusion leaves. */
 function isRecoverable(e: ir.Expr, output: readonly ir.Expr[]): boolean {
   if (output.some((index) => ir.equal(index, e))) return true;

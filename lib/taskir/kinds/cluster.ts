@@ -8,9 +8,11 @@ import type { ClusterNode } from "../nodes.ts";
 import { blank } from "../tokens.ts";
 import { type Fire, type NodeKind, portError, type Ports } from "./contract.ts";
 
-export const CHANNELS_PORT = 0;
-export const INJECTED_PORT = 1;
-export const FIRST_SOURCE_PORT = 2;
+const CHANNELS_PORT = 0;
+
+function injectedPort({ injected, sources }: ClusterNode): number | undefined {
+  return injected ? 1 + sources : undefined;
+}
 
 /** One input that synapses start from. */
 interface Axons {
@@ -19,6 +21,8 @@ interface Axons {
   readonly firstId: number;
   /** The elements of the token that reach a member. */
   readonly sources: Uint32Array;
+  /** For each element, the first stage that it reaches without delay. */
+  readonly deadlines: Float64Array;
 }
 
 /** Checks the blocks on the edges into a cluster, once their types are known. */
@@ -26,11 +30,12 @@ export function checkClusterEdges(node: ClusterNode, ports: Ports): void {
   ports.incoming.forEach((edges, port) => {
     const blocks = edges.filter(({ synapses }) => synapses !== undefined);
     if (blocks.length === 0) return;
-    if (port === INJECTED_PORT || edges.length > 1) {
+    if (port === injectedPort(node) || edges.length > 1) {
       throw badValue(`input ${port} cannot take a block of synapses`);
     }
     const [size] = ports.inputs[port].shape;
-    checkBlock(`input ${port}: synapses`, blocks[0].synapses!, size, node);
+    const block = blocks[0].synapses!;
+    checkBlock(`input ${port}: synapses`, block, size, node);
   });
 }
 
@@ -43,7 +48,13 @@ function startCluster(node: ClusterNode, ports: Ports): Fire {
     const firstId = nextId;
     nextId += ports.inputs[port].shape[0];
     const sources = Uint32Array.from(new Set(synapses.source));
-    axons.push({ port, firstId, sources });
+    const deadlines = new Float64Array(nextId - firstId).fill(Infinity);
+    synapses.source.forEach((source, s) => {
+      if (synapses.delaySteps[s] > 0) return;
+      const { stage } = node.neurons[synapses.target[s]];
+      deadlines[source] = Math.min(deadlines[source], stage);
+    });
+    axons.push({ port, firstId, sources, deadlines });
     blocks.push({
       ...synapses,
       source: synapses.source.map((s) => s + firstId),
@@ -59,7 +70,7 @@ function startCluster(node: ClusterNode, ports: Ports): Fire {
   let packets = 0;
 
   const fire: Fire = (inputs, emit) => {
-    for (const { port, firstId, sources } of axons) {
+    for (const { port, firstId, sources, deadlines } of axons) {
       const isChannels = port === CHANNELS_PORT;
       if (isChannels && stage > 0) continue;
       // Other clusters are heard one firing after they sent.
@@ -69,11 +80,17 @@ function startCluster(node: ClusterNode, ports: Ports): Fire {
         const value = data[source];
         if (value === 0) continue;
         if (!isChannels) packets++;
+        if (deadlines[source] < (sent === step ? stage : node.stages)) {
+          throw badValue(
+            `input ${port}: neuron ${source} has a synapse without delay to a ` +
+              "stage that was updated before its spike arrived",
+          );
+        }
         state.receive(sent, { id: firstId + source, value });
       }
     }
-    if (stage === 0) {
-      inputs[INJECTED_PORT].data.forEach((value, id) => {
+    if (stage === 0 && node.injected) {
+      inputs[injectedPort(node)!].data.forEach((value, id) => {
         if (value !== 0) state.inject({ id, value });
       });
     }
@@ -103,7 +120,7 @@ function startCluster(node: ClusterNode, ports: Ports): Fire {
 }
 
 export const clusterKind: NodeKind<ClusterNode> = {
-  fields: ["neurons", "synapses", "stages", "sources"],
+  fields: ["neurons", "synapses", "stages", "sources", "injected"],
   arity(node) {
     checkInteger("stages", node.stages, 1, 1024);
     checkInteger("sources", node.sources, 0, 1_000_000);
@@ -119,12 +136,13 @@ export const clusterKind: NodeKind<ClusterNode> = {
         `synapse ${early} has no delay, so it must lead to a later stage`,
       );
     }
-    return [FIRST_SOURCE_PORT + node.sources, 2];
+    return [1 + node.sources + (node.injected ? 1 : 0), 2];
   },
-  infer({ neurons }, inputs) {
+  infer(node, inputs) {
+    const { neurons } = node;
     const type = { dtype: "f64", shape: [neurons.length] } as const;
     inputs.forEach((input, port) => {
-      const size = port === INJECTED_PORT ? neurons.length : undefined;
+      const size = port === injectedPort(node) ? neurons.length : undefined;
       const { dtype, shape } = input;
       if (
         dtype !== "f64" || shape.length !== 1 || shape[0] !== (size ?? shape[0])

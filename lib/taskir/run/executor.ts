@@ -79,6 +79,8 @@ export class Actor {
   /** Incoming edges that are empty. */
   missing = 0;
   firings = 0;
+  /** It is a constant, or is pure and reads only such nodes. */
+  isConstant = false;
   onDemand = false;
   isListed = false;
 
@@ -236,6 +238,16 @@ export class Executor {
     return false;
   }
 
+  /** The packets that clusters have sent one another so far. */
+  packets(): number {
+    let total = 0;
+    for (const { fire, incoming } of this.actors) {
+      if (!fire?.packets) continue;
+      total += fire.packets(incoming.map(([edge]) => edge.tokens.toArray()));
+    }
+    return total;
+  }
+
   #runaway(): Error {
     const busiest = this.actors.filter(({ site }) => site.node.kind !== "data")
       .sort((a, b) => b.firings - a.firings).slice(0, 3)
@@ -333,7 +345,7 @@ export class Executor {
     for (const actor of found) {
       const { node } = actor.site;
       const send: Emit = (port, token) => this.#send(actor, port, token);
-      const isEndless = kindOf(node).isPure(node) &&
+      const isEndless = actor.isConstant = kindOf(node).isPure(node) &&
         actor.incoming.flat().every(({ endless }) => endless);
       if (node.kind === "data" && node.constant) {
         send(0, node.constant as Token);
@@ -346,9 +358,8 @@ export class Executor {
         }
       }
     }
-    const spent = new Set(found.filter(({ onDemand }) => !onDemand));
     for (const actor of this.actors) {
-      if (spent.has(actor) || actor.incoming[0]?.length === 0) continue;
+      if (actor.isConstant || actor.incoming[0]?.length === 0) continue;
       actor.isListed = false;
       this.#wake(actor);
     }

@@ -17,7 +17,7 @@ import { copyToken, formatType, type Token } from "../tokens.ts";
 import { analyse, type Analysis, type Site } from "../verify.ts";
 import { findDeadlock, strandedOn } from "./deadlock.ts";
 import { Executor } from "./executor.ts";
-import { previewToken, traceChart, type TraceEvent, tracer } from "./trace.ts";
+import { firingChart, previewToken, type TraceEvent, tracer } from "./trace.ts";
 
 /** For each graph input, a token or a list of them. A number is a token of one element. */
 export type GraphInputs = Readonly<
@@ -96,16 +96,8 @@ function streamFor(
   });
 }
 
-function summarize(
-  { actors, channels, tokens }: Executor,
-  { graph, byName }: Analysis,
-): GraphRun {
-  let packets = 0;
-  for (const { fire, incoming } of actors) {
-    packets += fire?.packets?.(incoming.map(([edge]) =>
-      edge.tokens.toArray()
-    )) ?? 0;
-  }
+function summarize(executor: Executor, { graph, byName }: Analysis): GraphRun {
+  const { actors, channels, tokens } = executor;
   return {
     outputs: Object.fromEntries(graph.outputs.map((name) => [
       name,
@@ -116,7 +108,7 @@ function summarize(
     ),
     tokens,
     leftovers: channels.reduce((sum, channel) => sum + strandedOn(channel), 0),
-    packets,
+    packets: executor.packets(),
   };
 }
 
@@ -190,7 +182,7 @@ export async function execute(
   const run = { ...summarize(executor, analysis), ...(trace && { trace }) };
   return withDisplay(
     run,
-    () => ({ rows: outputRows(run), figures: trace && [traceChart(run)] }),
+    () => ({ rows: outputRows(run), figures: trace && [firingChart(run)] }),
   );
 }
 

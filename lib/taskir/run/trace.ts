@@ -68,7 +68,7 @@ export function tracer(events: TraceEvent[]): Observer {
  * Charts which node fired when, for the first 2,000 firings of a run made with
  * `trace: true`. Data nodes are left out, unless no other node fired.
  */
-export function traceChart(
+export function firingChart(
   run: { readonly trace?: readonly TraceEvent[] },
 ): Chart {
   if (!run?.trace) {

@@ -1,0 +1,187 @@
+/** Compiling a graph: regions run as Halide kernels, and the executor runs the rest. */
+import { withDisplay } from "../../charts/display.ts";
+import type { Backend } from "../../codegen/backend.ts";
+import { badValue } from "../../core/errors.ts";
+import { JOB_OPTION_NAMES, type JobOptions } from "../../core/progress.ts";
+import {
+  checkChoice,
+  checkInteger,
+  checkOptionNames,
+} from "../../core/validate.ts";
+import type { TaskGraph } from "../graph.ts";
+import type { Fire } from "../kinds/contract.ts";
+import { removeDeadNodes } from "../passes/dead_nodes.ts";
+import { foldConstants } from "../passes/fold_constants.ts";
+import {
+  type CodeOptions,
+  execute,
+  type GraphInputs,
+  type GraphRun,
+  RUN_OPTION_NAMES,
+  type RunOptions,
+} from "../run/run.ts";
+import { copyToken } from "../tokens.ts";
+import { analyse } from "../verify.ts";
+import type { LoadedPlan } from "./load.ts";
+import type { Plan } from "./plan.ts";
+import { cutSections, separateLifNeurons } from "./sections.ts";
+
+/** Options of {@link compileGraph}. */
+export interface CompileGraphOptions extends JobOptions, CodeOptions {
+  /** Default: C where there is a compiler and permission, else WebAssembly. */
+  readonly backend?: Backend;
+  /** Default: one for each core. */
+  readonly threads?: number;
+  /** `"naive"` computes node by node, as a baseline. Default `"auto"`. */
+  readonly schedule?: "auto" | "naive";
+  /** Larger regions are cut, which keeps compilation quick. Default 24. */
+  readonly maxRegionNodes?: number;
+  /** Lets tensors that are never alive together share memory. Default true. */
+  readonly reuseBuffers?: boolean;
+  /** Rounds `a * b + c` once. Default true; false keeps the executor's rounding. */
+  readonly fuseMultiplyAdd?: boolean;
+}
+
+/** A region, or a Sort, TopK or NMS node between regions. */
+export interface RegionProfile {
+  /** The nodes that it computes. */
+  readonly nodes: readonly string[];
+  /** How often it has run. */
+  readonly calls: number;
+  /** The measured time of those calls together. */
+  readonly totalMs: number;
+}
+
+/** A graph whose loop and rearrangement nodes run as compiled code. */
+export interface CompiledGraph extends Disposable {
+  /** The back end that runs its regions. */
+  readonly backend: Backend;
+  /** The memory of the tensors that pass between regions, inputs and outputs included. */
+  readonly bufferBytes: number;
+  /**
+   * Runs it as `runGraph` would, from a fresh state. In `firings` and traces,
+   * compiled nodes appear as one node, named after the last of them.
+   */
+  run(inputs?: GraphInputs, options?: RunOptions): Promise<GraphRun>;
+  /** The regions, with their time over all runs so far. */
+  profile(): RegionProfile[];
+}
+
+/** A loaded plan as a node of the executor. */
+class Section {
+  readonly #stepMs: Float64Array;
+  #calls = 0;
+  readonly fire: Fire;
+
+  constructor(private readonly loaded: LoadedPlan, checkOpen: () => void) {
+    this.#stepMs = new Float64Array(loaded.plan.steps.length);
+    const inputs = [...loaded.inputs.values()];
+    const outputs = [...loaded.outputs.values()];
+    this.fire = (tokens, emit) => {
+      checkOpen();
+      inputs.forEach(({ data }, port) => data.set(tokens[port].data));
+      loaded.run(this.#stepMs);
+      this.#calls++;
+      outputs.forEach((output, port) => emit(port, copyToken(output)));
+    };
+  }
+
+  profile(): RegionProfile[] {
+    return this.loaded.plan.steps.map(({ nodes }, i) => ({
+      nodes,
+      calls: this.#calls,
+      totalMs: this.#stepMs[i],
+    }));
+  }
+}
+
+/**
+ * Compiles a graph. Each acyclic region of loop and rearrangement nodes becomes
+ * one auto-scheduled Halide pipeline, and control flow keeps its firing rules.
+ *
+ * @example
+ * ```ts
+ * import { deepStrictEqual } from "node:assert";
+ * import { tensor } from "../../core/tensor.ts";
+ * import { GraphBuilder } from "../builder.ts";
+ *
+ * const g = new GraphBuilder();
+ * g.output("y", g.reduce("sum", g.relu(g.input("x", { shape: [3] }))));
+ * using compiled = await compileGraph(g.build());
+ * const { outputs } = await compiled.run({ x: tensor([1, -2, 3]) });
+ * deepStrictEqual([...outputs.y[0].data], [4]);
+ * ```
+ */
+export async function compileGraph(
+  graph: TaskGraph,
+  options: CompileGraphOptions = {},
+): Promise<CompiledGraph> {
+  checkOptionNames("compileGraph()", options, [
+    ...JOB_OPTION_NAMES,
+    "allowCode",
+    "backend",
+    "threads",
+    "schedule",
+    "maxRegionNodes",
+    "reuseBuffers",
+    "fuseMultiplyAdd",
+  ]);
+  const threads = checkInteger(
+    "threads",
+    options.threads ?? navigator.hardwareConcurrency,
+    1,
+    256,
+  );
+  checkChoice("schedule", options.schedule ?? "auto", ["auto", "naive"]);
+  checkInteger("maxRegionNodes", options.maxRegionNodes ?? 1, 1, 1000);
+  const simplified = foldConstants(separateLifNeurons(removeDeadNodes(graph)));
+  const [{ resolveTarget }, { planGraph }, { loadPlans }, { loadCodeNodes }] =
+    await Promise.all([
+      import("../../codegen/mod.ts"),
+      import("./plan.ts"),
+      import("./load.ts"),
+      import("../run/native.ts"),
+    ]);
+  using stack = new DisposableStack();
+  const fires = await loadCodeNodes(simplified, options, stack);
+  const target = await resolveTarget(options.backend);
+  const { outer, sections } = cutSections(simplified);
+  const plans: Plan[] = [];
+  for (const section of sections.values()) {
+    plans.push(await planGraph(section, { ...options, target, threads }));
+  }
+  const checkOpen = (): void => {
+    if (resources.disposed) {
+      throw badValue("The compiled graph has been disposed");
+    }
+  };
+  const names = [...sections.keys()];
+  const running = (await loadPlans(plans, options)).map((loaded, i) => {
+    const section = new Section(stack.use(loaded), checkOpen);
+    fires.set(names[i], section.fire);
+    return section;
+  });
+  const analysis = analyse(outer);
+  const resources = stack.move();
+  const compiled: CompiledGraph = {
+    backend: target.backend,
+    bufferBytes: plans.reduce((sum, { arenaBytes }) => sum + arenaBytes, 0),
+    async run(inputs = {}, runOptions = {}) {
+      checkOptionNames("run()", runOptions, RUN_OPTION_NAMES);
+      checkOpen();
+      return await execute(analysis, fires, inputs, runOptions);
+    },
+    profile: () => running.flatMap((section) => section.profile()),
+    [Symbol.dispose]: () => resources.dispose(),
+  };
+  return withDisplay(compiled, () => ({
+    text:
+      `Compiled for ${compiled.backend}, with ${compiled.bufferBytes} bytes of buffers`,
+    rows: compiled.profile().map(({ nodes, calls, totalMs }, region) => ({
+      region,
+      nodes: nodes.join(", "),
+      calls,
+      "total ms (measured)": totalMs,
+    })),
+  }));
+}

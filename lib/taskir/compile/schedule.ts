@@ -1,0 +1,52 @@
+/** Schedules regions with Halide, each structure once. */
+import type { Target } from "../../codegen/mod.ts";
+import type { JobOptions } from "../../core/progress.ts";
+import type { Algorithm } from "../../halide/algorithm.ts";
+import { machineFor } from "../../halide/machine.ts";
+import { planSized } from "../../halide/plan.ts";
+import { resolveSizes } from "../../halide/sizes.ts";
+import { finishAsync } from "../../halide/steps.ts";
+import type * as ir from "../../ir/mod.ts";
+import { toFlatJson } from "./flat_json.ts";
+
+export interface SchedulerSettings extends JobOptions {
+  /** From `resolveTarget`. */
+  readonly target: Target;
+  readonly threads: number;
+  /** Default `"auto"`. */
+  readonly schedule?: "auto" | "naive";
+  /** Rounds `a * b + c` once: faster, but no longer the executor's bits. Default true. */
+  readonly fuseMultiplyAdd?: boolean;
+}
+
+export class RegionScheduler {
+  readonly kernels: ir.Kernel[] = [];
+  readonly #known = new Map<string, number>();
+
+  constructor(private readonly settings: SchedulerSettings) {}
+
+  /** The place in `kernels` of the kernel that computes `algorithm`. */
+  async add(algorithm: Algorithm): Promise<number> {
+    const {
+      signal,
+      target,
+      threads,
+      schedule = "auto",
+      fuseMultiplyAdd = true,
+    } = this.settings;
+    const key = toFlatJson(algorithm);
+    if (!this.#known.has(key)) {
+      const machine = machineFor(target, threads);
+      const { kernel } = await finishAsync(
+        planSized(algorithm, resolveSizes(algorithm), {
+          machine,
+          schedule,
+          fuseMultiplyAdd,
+        }),
+        { signal },
+      );
+      this.#known.set(key, this.kernels.push(kernel) - 1);
+    }
+    return this.#known.get(key)!;
+  }
+}
