@@ -27,3 +27,22 @@ export function toFlatJson(root: object): string {
   encode(root);
   return `[${[...rows.keys()].join(",")}]`;
 }
+
+/** The data that {@link toFlatJson} was given, with equal objects shared. */
+export function fromFlatJson(text: string): unknown {
+  const objects: unknown[] = [];
+  const decode = (value: unknown): unknown =>
+    typeof value === "number"
+      ? objects[value]
+      : Array.isArray(value)
+      ? Number(value[0])
+      : value;
+  for (const row of JSON.parse(text)) {
+    if (Array.isArray(row)) objects.push(row.map(decode));
+    else {
+      for (const key in row) row[key] = decode(row[key]);
+      objects.push(row);
+    }
+  }
+  return objects.at(-1);
+}

@@ -8,6 +8,7 @@ import { resolveSizes } from "../../halide/sizes.ts";
 import { finishAsync } from "../../halide/steps.ts";
 import type * as ir from "../../ir/mod.ts";
 import { toFlatJson } from "./flat_json.ts";
+import { storedKernel } from "./kernel_store.ts";
 
 export interface SchedulerSettings extends JobOptions {
   /** From `resolveTarget`. */
@@ -36,14 +37,17 @@ export class RegionScheduler {
     } = this.settings;
     const key = toFlatJson(algorithm);
     if (!this.#known.has(key)) {
-      const machine = machineFor(target, threads);
-      const { kernel } = await finishAsync(
-        planSized(algorithm, resolveSizes(algorithm), {
-          machine,
-          schedule,
-          fuseMultiplyAdd,
-        }),
-        { signal },
+      const options = {
+        machine: machineFor(target, threads),
+        schedule,
+        fuseMultiplyAdd,
+      };
+      const kernel = await storedKernel(
+        JSON.stringify(options) + key,
+        async () => {
+          const steps = planSized(algorithm, resolveSizes(algorithm), options);
+          return (await finishAsync(steps, { signal })).kernel;
+        },
       );
       this.#known.set(key, this.kernels.push(kernel) - 1);
     }

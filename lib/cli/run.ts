@@ -1,0 +1,150 @@
+import { join } from "node:path";
+import { MAX_DRAWN_NODES } from "../charts/graph.ts";
+import { BACKENDS } from "../codegen/backend.ts";
+import { badValue, quote } from "../core/errors.ts";
+import { writeFile } from "../core/files.ts";
+import { toTextTable } from "../core/rows.ts";
+import { readGraphInputs } from "../taskir/input_file.ts";
+import { storedTensor } from "../taskir/json.ts";
+import { locate } from "../taskir/kinds/contract.ts";
+import {
+  compileGraph,
+  drawGraph,
+  firingChart,
+  type GraphInputs,
+  type GraphRun,
+  graphToDot,
+  readGraph,
+  runGraph,
+  type TaskGraph,
+  type TraceEvent,
+} from "../taskir/mod.ts";
+import { outputRows } from "../taskir/run/run.ts";
+import type { Command, Invocation } from "./command.ts";
+
+const PRINTED_EVENTS = 200;
+
+async function runAsAsked(
+  graph: TaskGraph,
+  inputs: GraphInputs,
+  call: Invocation,
+): Promise<GraphRun> {
+  const { flags, signal, onProgress } = call;
+  const allowCode = flags.has("allow-code");
+  const backend = flags.choice("backend", BACKENDS);
+  const options = {
+    signal,
+    onProgress,
+    trace: flags.has("trace"),
+    allowLeftovers: flags.has("allow-leftovers"),
+    maxFirings: flags.integer("max-firings"),
+    orderSeed: flags.integer("order-seed"),
+  };
+  try {
+    if (!backend) {
+      return await runGraph(graph, inputs, { ...options, allowCode });
+    }
+    using compiled = await compileGraph(graph, {
+      backend,
+      allowCode,
+      signal,
+      onProgress,
+    });
+    return await compiled.run(inputs, options);
+  } catch (error) {
+    throw locate(call.operands[0], error);
+  }
+}
+
+function traceTable(trace: readonly TraceEvent[]): string {
+  const rows = trace.slice(0, PRINTED_EVENTS).map((
+    { node, kind, sent },
+    firing,
+  ) => ({
+    firing,
+    node,
+    kind,
+    sent: sent.map(({ port, preview }) =>
+      kind === "switch" || port > 0 ? `${port}: ${preview}` : preview
+    ).join("; "),
+  }));
+  const rest = trace.length - rows.length;
+  return toTextTable(rows) +
+    (rest > 0 ? `\n… and ${rest} more, which --json lists` : "");
+}
+
+async function save(
+  folder: string,
+  graph: TaskGraph,
+  run: GraphRun,
+  json: object,
+): Promise<void> {
+  const { firings } = run;
+  await writeFile(join(folder, "run.json"), JSON.stringify(json) + "\n");
+  await writeFile(join(folder, "graph.dot"), graphToDot(graph, { firings }));
+  if (graph.nodes.length <= MAX_DRAWN_NODES) {
+    await writeFile(
+      join(folder, "graph.svg"),
+      await drawGraph(graph, { firings }).toSvg(),
+    );
+  }
+  if (run.trace) {
+    await writeFile(join(folder, "trace.svg"), await firingChart(run).toSvg());
+  }
+}
+
+const command: Command = {
+  operands: ["GRAPH.json"],
+  flags: {
+    input: {
+      value: "FILE",
+      help: "JSON with a token or a list of tokens for each input, or .npy",
+    },
+    trace: { help: "List the firings in order" },
+    backend: {
+      value: "c|wasm|interpreter",
+      help: "Compile regions with Halide first",
+    },
+    "allow-code": { help: "Compile and run the C in the graph's code nodes" },
+    "allow-leftovers": { help: "Print the results even if tokens get stuck" },
+    "max-firings": {
+      value: "N",
+      help: "Stop a runaway graph here (default 10000000)",
+    },
+    "order-seed": { value: "N", help: "Fire in a random order" },
+    out: {
+      value: "DIR",
+      help: "Write the results, and the graph as SVG and DOT",
+    },
+  },
+  async run(call) {
+    const { operands: [path], flags } = call;
+    const graph = await readGraph(path);
+    const inputPath = flags.text("input");
+    if (inputPath === undefined && graph.inputs.length > 0) {
+      throw badValue(
+        `${path} has the inputs ${
+          graph.inputs.map(quote).join(", ")
+        }; give them with --input FILE`,
+      );
+    }
+    const inputs = inputPath === undefined
+      ? {}
+      : await readGraphInputs(inputPath, graph);
+    const run = await runAsAsked(graph, inputs, call);
+    const outputs = Object.entries(run.outputs).map((
+      [name, tokens],
+    ) => [name, tokens.map(storedTensor)]);
+    const json = { ...run, outputs: Object.fromEntries(outputs) };
+    if (run.leftovers > 0) call.note(`${run.leftovers} tokens got stuck`);
+    const folder = flags.text("out");
+    if (folder !== undefined) await save(folder, graph, run, json);
+    const tables = [
+      run.trace && traceTable(run.trace),
+      toTextTable(outputRows(run)),
+    ];
+    return { json, text: tables.filter(Boolean).join("\n\n") };
+  },
+};
+
+export default command;
