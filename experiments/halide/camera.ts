@@ -124,6 +124,7 @@ function demosaic(mosaic: Func): Func[] {
 
 export const camera: Benchmark = {
   name: "camera",
+  maxError: 1 / 128,
   size: [2560, 1920],
   fuseMultiplyAdd: false,
   define(inputs, width, height) {

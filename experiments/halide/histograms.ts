@@ -54,6 +54,7 @@ export const bilateral: Benchmark = {
 /** Histogram equalisation of the luminance, keeping the chrominance. */
 export const histEq: Benchmark = {
   name: "hist_eq",
+  maxError: 0.05,
   size: [1536, 2560],
   fuseMultiplyAdd: false,
   define(inputs, width, height) {

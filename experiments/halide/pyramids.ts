@@ -103,6 +103,7 @@ export const interpolate: Benchmark = {
  */
 export const localLaplacian: Benchmark = {
   name: "local_laplacian",
+  maxError: 0.01,
   size: [1536, 2560],
   fuseMultiplyAdd: true,
   define(inputs, width, height) {
@@ -199,6 +200,7 @@ function stereoDepth(
 export const lensBlur: Benchmark = {
   name: "lens_blur",
   size: [992, 1024],
+  maxError: 1,
   fuseMultiplyAdd: false,
   define(inputs, width, height) {
     const shape = [3, height, width];

@@ -1,0 +1,147 @@
+/**
+ * Random pipelines, schedules and sizes. `FUZZ_SEEDS=1000-5000` runs others
+ * than the usual seeds.
+ */
+import { ok } from "node:assert";
+import {
+  type Backend,
+  compileKernels,
+  resolveTarget,
+} from "../../lib/codegen/mod.ts";
+import { messageOf } from "../../lib/core/errors.ts";
+import { Random } from "../../lib/core/random.ts";
+import { ARRAY_CLASS, elementCount } from "../../lib/core/tensor.ts";
+import { machineFor } from "../../lib/halide/machine.ts";
+import { algorithmOf } from "../../lib/halide/pipeline.ts";
+import { planKernel } from "../../lib/halide/plan.ts";
+import { resolveSizes } from "../../lib/halide/sizes.ts";
+import * as ir from "../../lib/ir/mod.ts";
+import { testBackends } from "../support/backends.ts";
+import { firstDifference, fuzzSeeds, pick } from "../support/random_ir.ts";
+import { meaningOf } from "./fuzz/meaning.ts";
+import { randomPipeline } from "./fuzz/pipelines.ts";
+import { randomSchedule } from "./fuzz/schedules.ts";
+
+/** Legal schedules can recompute exponentially much; those are drawn again. */
+const MOST_WORK = 2e6;
+
+/** An upper bound on the expression nodes that a statement evaluates. */
+function workOf(s: ir.Stmt, ranges = new Map<string, ir.Range>()): number {
+  const range = ir.rangeFinder(({ name }) => ranges.get(name));
+  if (s.kind === "for") {
+    ranges.set(s.name, ir.loopRange(range(s.min), range(s.extent)));
+  }
+  if (s.kind === "let") ranges.set(s.name, range(s.value));
+  const inner = ir.childrenOf(s).reduce(
+    (sum, child) => sum + workOf(child, ranges),
+    0,
+  );
+  const own = ir.nodesOf(...ir.expressionsOf(s)).length;
+  return own +
+    inner * (s.kind === "for" ? Math.max(range(s.extent).max, 0) : 1);
+}
+
+async function randomCase(seed: number, backend: Backend) {
+  const random = new Random(seed);
+  const target = await resolveTarget(backend);
+  for (;;) {
+    const { pipeline, inputs, shapes: outputShapes } = randomPipeline(random);
+    const algorithm = algorithmOf(pipeline);
+    const shapes = {
+      ...outputShapes,
+      image: inputs.image.shape,
+      exact: inputs.exact.shape,
+    };
+    // A small cache makes the auto-scheduler tile even these small images.
+    const machine = machineFor(target, 2, {
+      cacheBytes: pick(random, [1024, 8192, 2 ** 20]),
+    });
+    const model = pick(random, ["default", "paper"] as const);
+    const asked = random.below(4) ? randomSchedule(random, algorithm) : "auto";
+    const describe = (schedule: unknown) =>
+      `seed ${seed}, shapes ${
+        JSON.stringify(shapes)
+      }\n${pipeline}\n${schedule}`;
+    const { kernel, schedule } = explained(
+      () => describe(asked),
+      () => planKernel(algorithm, { machine, shapes, schedule: asked, model }),
+    );
+    if (workOf(kernel.body) > MOST_WORK) continue;
+    const run = (execute: ir.Interpreted) => {
+      const outputs = kernel.buffers.slice(algorithm.inputs.length).map((
+        { name, type },
+      ) => new ARRAY_CLASS[type](elementCount(outputShapes[name])).fill(77));
+      const arrays = pipeline.inputs.map((name) =>
+        inputs[name as "image" | "exact"].data
+      );
+      execute([...arrays, ...outputs], pipeline.params.map(() => inputs.gain!));
+      return outputs;
+    };
+    const meaning = () => {
+      const at = meaningOf(algorithm, resolveSizes(algorithm, shapes), inputs);
+      return pipeline.outputs.map((name) => {
+        const [height, width] = outputShapes[name];
+        return Float64Array.from(
+          { length: width * height },
+          (_, i) => at(name, [i % width, Math.floor(i / width)]),
+        );
+      });
+    };
+    return { kernel, run, meaning, describe: () => describe(schedule) };
+  }
+}
+
+function explained<T>(describe: () => string, body: () => T) {
+  try {
+    return body();
+  } catch (cause) {
+    throw new Error(`${messageOf(cause)}\n${describe()}`, { cause });
+  }
+}
+
+function assertSame(
+  got: readonly ir.ElementArray[],
+  want: readonly ir.ElementArray[],
+) {
+  got.forEach((array, output) => {
+    const at = firstDifference(array, want[output]);
+    ok(
+      at < 0,
+      `output ${output} at ${at} is ${array[at]}, expected ${want[output][at]}`,
+    );
+  });
+}
+
+Deno.test("no schedule changes a random pipeline's values or leaves a buffer", async () => {
+  for (const seed of fuzzSeeds(100)) {
+    const { kernel, run, meaning, describe } = await randomCase(
+      seed,
+      "interpreter",
+    );
+    explained(describe, () => assertSame(run(ir.interpret(kernel)), meaning()));
+  }
+});
+
+testBackends(
+  "random pipelines give the interpreter's values",
+  async (backend) => {
+    const seeds = fuzzSeeds(backend === "c" ? 24 : 100);
+    while (seeds.length > 0) {
+      const cases = await Promise.all(
+        seeds.splice(0, 25).map((seed) => randomCase(seed, backend)),
+      );
+      const compiled = await compileKernels(cases.map(({ kernel }) => kernel), {
+        backend,
+        threads: 2,
+      });
+      cases.forEach(({ kernel, run, describe }, i) => {
+        using executable = compiled[i];
+        explained(
+          describe,
+          () => assertSame(run(executable.run), run(ir.interpret(kernel))),
+        );
+      });
+    }
+  },
+  ["c", "wasm"],
+);
