@@ -39,11 +39,12 @@ async function checkAgainstReference(backend: Backend, seeds: number[]) {
   for (const seed of seeds) {
     const model = randomModel(seed);
     const inputs = randomInputs(model, seed, STEPS);
-    const run = await simulate(model, {
-      inputs,
-      backend,
-      probes: allProbes(model),
-    });
+    // Without a voltage probe, refractory neurons take another path.
+    const probes = {
+      ...allProbes(model),
+      ...(seed % 4 < 2 && { voltage: [] }),
+    };
+    const run = await simulate(model, { inputs, backend, probes });
     const expected = referenceRun(model, inputs, STEPS);
     for (const variable of ["output", "voltage", "threshold"] as const) {
       for (const [name, { data }] of Object.entries(run[variable])) {

@@ -49,7 +49,7 @@ export function randomModel(seed: number, largest = 12): SpikingModel {
       size,
       kind: "lif",
       V_TH0: between(0.5, 1.2),
-      reset: pick(RESETS),
+      reset: chance(0.3) ? "value" : pick(RESETS),
       spiking: chance(0.9),
       currents: Array.from({ length: random.below(3) }, current),
       ...sometimes(0.8, { VLEAKY_ALPHA: between(0.6, 1) }),

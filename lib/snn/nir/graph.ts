@@ -33,6 +33,16 @@ const PRIMITIVES = [
 /** `Port` is an Input or Output of a nested graph, which only passes values on. */
 export type NodeType = typeof PRIMITIVES[number] | "Port";
 
+/** snnTorch writes infinities for β = 1, and readouts have no threshold. */
+const MAY_BE_INFINITE = [
+  "tau",
+  "tau_mem",
+  "tau_syn",
+  "r",
+  "w_in",
+  "v_threshold",
+];
+
 /** The parameters of a node, read with errors that name it. */
 export class Fields {
   /** @param where Starts each message: the file and the node. */
@@ -54,13 +64,17 @@ export class Fields {
       : entry;
   }
 
-  /** A parameter of finite numbers. */
+  /** A parameter of numbers, finite unless infinity has a meaning for it. */
   numbers(name: string): Numbers {
     const entry = this.optional(name);
     if (entry?.kind !== "numbers") {
       throw this.error(`${name} is ${entry ? "not numeric" : "missing"}`);
     }
-    checkFinite(`${this.where}: ${name}`, entry.shape, entry.data);
+    const { shape, data } = entry;
+    const bounded = MAY_BE_INFINITE.includes(name)
+      ? data.map((value) => value === Infinity ? 0 : value)
+      : data;
+    checkFinite(`${this.where}: ${name}`, shape, bounded);
     return entry;
   }
 

@@ -114,29 +114,29 @@ function causeOf(error: unknown): string {
 const LAST_BUILT_IN_FILTER = 6;
 const [INTEGER, FLOAT, STRING] = [0, 1, 3];
 
-type Decoder = (view: DataView, at: number, littleEndian: boolean) => number;
+type Decoder = (view: DataView, at: number) => number;
 
 const DECODERS: ReadonlyMap<string, Decoder> = new Map<string, Decoder>([
-  ["f2", (view, at, little) => view.getFloat16(at, little)],
-  ["f4", (view, at, little) => view.getFloat32(at, little)],
-  ["f8", (view, at, little) => view.getFloat64(at, little)],
+  ["f2", (view, at) => view.getFloat16(at, true)],
+  ["f4", (view, at) => view.getFloat32(at, true)],
+  ["f8", (view, at) => view.getFloat64(at, true)],
   ["i1", (view, at) => view.getInt8(at)],
   ["u1", (view, at) => view.getUint8(at)],
-  ["i2", (view, at, little) => view.getInt16(at, little)],
-  ["u2", (view, at, little) => view.getUint16(at, little)],
-  ["i4", (view, at, little) => view.getInt32(at, little)],
-  ["u4", (view, at, little) => view.getUint32(at, little)],
-  ["i8", (view, at, little) => Number(view.getBigInt64(at, little))],
-  ["u8", (view, at, little) => Number(view.getBigUint64(at, little))],
+  ["i2", (view, at) => view.getInt16(at, true)],
+  ["u2", (view, at) => view.getUint16(at, true)],
+  ["i4", (view, at) => view.getInt32(at, true)],
+  ["u4", (view, at) => view.getUint32(at, true)],
+  ["i8", (view, at) => Number(view.getBigInt64(at, true))],
+  ["u8", (view, at) => Number(view.getBigUint64(at, true))],
 ]);
 
-/** h5wasm's own `value` knows neither half precision nor big-endian data. */
+/** h5wasm's own `value` lacks half precision. Bytes arrive little-endian. */
 function readNumbers(
   { Module }: Library,
   dataset: Dataset,
   shape: number[],
 ): Entry {
-  const { type, size, signed, littleEndian, enum_type } = dataset.metadata;
+  const { type, size, signed, enum_type } = dataset.metadata;
   const letter = type === FLOAT ? "f" : signed ? "i" : "u";
   const decode = DECODERS.get(`${letter}${size}`);
   if (!decode || (type !== FLOAT && type !== INTEGER && !enum_type)) {
@@ -161,7 +161,7 @@ function readNumbers(
     );
     const view = new DataView(Module.HEAPU8.buffer, pointer);
     for (let i = 0; i < data.length; i++) {
-      data[i] = decode(view, i * size, littleEndian);
+      data[i] = decode(view, i * size);
     }
   } finally {
     Module._free(pointer);

@@ -28,9 +28,22 @@ const RESET_TEXT: Readonly<Record<Reset, string>> = {
   "subtract-multiple": "several spikes a step, each subtracting v_threshold",
 };
 
-/** A product. Exporters choose r = τ/dt to make it 1, which rounding can miss. */
-function gainOf(a: number, b: number): number {
-  return Math.abs(a * b - 1) < 1e-15 ? 1 : a * b;
+/**
+ * The share of a step times the resistance `name`. Exporters choose r = τ/dt to
+ * make it 1. Single precision misses that by a rounding, enough to fire a neuron
+ * that sits exactly at its threshold, and without a leak both r and τ are infinite.
+ */
+function gainOf(
+  { fields }: NirNode,
+  name: string,
+  share: PerNeuron,
+  resistance: PerNeuron,
+): PerNeuron {
+  return mapNeurons([share, resistance], (a, b) => {
+    if (Math.abs(a * b - 1) < 3e-7 || (a === 0 && b === Infinity)) return 1;
+    if (b < Infinity) return a * b;
+    throw fields.error(`${name} is Infinity, but the time constant is finite`);
+  });
 }
 
 /** The share of the way to its target that a variable goes in one step. */
@@ -103,13 +116,15 @@ export function discretise(
     ? stepShare(node, hasCurrent ? "tau_mem" : "tau", shape, settings)
     : settings.dt;
   const synapse = hasCurrent ? stepShare(node, "tau_syn", shape, settings) : 1;
-  const gain = mapNeurons([membrane, read("r")], gainOf);
+  const gain = gainOf(node, "r", membrane, read("r"));
   const V_REST = leaky ? read("v_leak") : 0;
   const VLEAKY_BETA = mapNeurons(
     [membrane, V_REST],
     (share, rest) => share * rest,
   );
-  const V_TH0 = spiking ? read("v_threshold") : 0;
+  const V_TH0 = spiking
+    ? mapNeurons([read("v_threshold")], (th) => Math.min(th, Number.MAX_VALUE))
+    : 0;
   const floored = settings.preset === "sinabs" && type === "IF";
   if (floored) {
     settings.assume("floor", "v stays above −v_threshold", "the preset sinabs");
@@ -120,7 +135,7 @@ export function discretise(
   }
   return {
     inputGain: hasCurrent
-      ? mapNeurons([synapse, read("w_in", 1)], gainOf)
+      ? gainOf(node, "w_in", synapse, read("w_in", 1))
       : gain,
     dynamics: {
       kind: "lif",

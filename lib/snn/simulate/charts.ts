@@ -144,10 +144,14 @@ function rasterPanel(
   height: number,
   last: boolean,
 ): Record<string, unknown> {
-  const grid = binSpikes(spikes, span, {
-    columns: WIDTH / 2,
-    rows: Math.floor(height / 2),
-  });
+  const bin = (pixels: number): Grid =>
+    binSpikes(spikes, span, {
+      columns: WIDTH / pixels,
+      rows: Math.floor(height / pixels),
+    });
+  const fine = bin(2);
+  // A crowded panel shows density, and fine cells would only add noise and bytes.
+  const grid = fine.total > WIDTH * height / 16 ? bin(4) : fine;
   const cellWidth = WIDTH * grid.stepsPerCell / (span.to - span.from);
   const cellHeight = height * grid.neuronsPerCell / spikes.size;
   const binned = grid.stepsPerCell * grid.neuronsPerCell > 1;

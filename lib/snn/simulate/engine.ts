@@ -12,6 +12,7 @@ import type { Feed } from "./inputs.ts";
 import { layoutOf, populationKernel } from "./kernel.ts";
 import { type Layer, LifLayer, mpLayer } from "./layers.ts";
 import type { SpikingModel } from "./model.ts";
+import { canPark } from "./parking.ts";
 
 /** The state of a whole model. */
 export class Engine implements Disposable {
@@ -94,16 +95,18 @@ export async function createEngine(
   );
   const plans = model.populations.map((population, p) => {
     if (population.kind !== "lif") return [];
-    const probed = {
-      voltage: watches("voltage", p),
+    const voltage = watches("voltage", p);
+    const needs = {
+      voltage,
       threshold: watches("threshold", p),
+      parked: !voltage && canPark(population),
     };
     return (fedDirectly.has(population.name) ? [true] : [true, false]).map((
       direct,
     ) =>
       populationKernel(population, layoutOf(population.size), {
         direct,
-        ...probed,
+        ...needs,
       })
     );
   });
@@ -118,13 +121,7 @@ export async function createEngine(
     if (population.kind === "input") return undefined;
     if (population.kind === "mp") return mpLayer(population, population.size);
     const variants = compiled.splice(0, plans[p].length);
-    return new LifLayer(
-      population,
-      layoutOf(population.size),
-      variants,
-      plans[p][0].buffers,
-      arena,
-    );
+    return new LifLayer(population, plans[p][0], variants, arena);
   });
   return new Engine(model, backend, layers, resources.move());
 }

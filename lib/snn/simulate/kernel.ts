@@ -33,6 +33,8 @@ export interface KernelNeeds {
   readonly voltage: boolean;
   /** Whether to fill the buffer `threshold`. */
   readonly threshold: boolean;
+  /** Whether `Parking` sees to the reset and the refractory time. */
+  readonly parked: boolean;
 }
 
 /** A buffer of a kernel. All hold doubles. */
@@ -50,6 +52,8 @@ export interface BufferPlan {
 export interface PopulationKernel {
   readonly kernel: ir.Kernel;
   readonly buffers: readonly BufferPlan[];
+  readonly layout: Layout;
+  readonly needs: KernelNeeds;
 }
 
 const ZERO = ir.constant("f64", 0);
@@ -159,7 +163,7 @@ function describeStep(
   const { reset, spiking } = neuron;
   const multiple = reset === "subtract-multiple";
   const adapts = neuron.VTH_BETA !== 0 || neuron.VTH_INCRE !== 0;
-  const rests = spiking && neuron.refractorySteps !== 0;
+  const rests = spiking && neuron.refractorySteps !== 0 && !needs.parked;
 
   const u = summedInput(update, neuron, needs.direct);
   const wait = rests ? update.load("wait") : ZERO;
@@ -171,9 +175,9 @@ function describeStep(
   const fired = ir.and(free, crossesThreshold(update, neuron, v, th));
   const count = multiple ? ir.floor(ir.div(v, th)) : ir.constant("f64", 1);
 
-  if (reset === "value") {
+  if (reset === "value" && !needs.parked) {
     v = ir.select(fired, update.parameter(neuron.V_RESET), v);
-  } else if (reset !== "subtract-after-leak") {
+  } else if (reset !== "value" && reset !== "subtract-after-leak") {
     v = ir.select(fired, ir.sub(v, ir.mul(count, th)), v);
   }
   if (neuron.minV !== undefined) v = ir.max(update.parameter(neuron.minV), v);
@@ -252,6 +256,8 @@ export function populationKernel(
   ];
   return {
     buffers,
+    layout,
+    needs,
     kernel: {
       name: "update_neurons",
       buffers: buffers.map(({ name, length, role }) =>

@@ -1,9 +1,15 @@
 /** Populations of neurons while they run: their state and their update. */
 import type { Arena, CompiledKernel } from "../../codegen/backend.ts";
 import type { Events } from "./events.ts";
-import { type BufferPlan, LANES, type Layout } from "./kernel.ts";
+import {
+  type BufferPlan,
+  LANES,
+  type Layout,
+  type PopulationKernel,
+} from "./kernel.ts";
 import { type LifDynamics, type MpDynamics, valueAt } from "./model.ts";
 import { ACTIVATIONS } from "./neuron.ts";
+import { Parking } from "./parking.ts";
 
 /** A running population. */
 export interface Layer {
@@ -67,6 +73,8 @@ export class LifLayer implements Layer {
   readonly #v: Float64Array;
   readonly #masks?: Float64Array;
   readonly #sent?: Float64Array;
+  readonly #layout: Layout;
+  readonly #parking?: Parking;
   #injected = false;
 
   /**
@@ -75,12 +83,12 @@ export class LifLayer implements Layer {
    */
   constructor(
     private readonly neuron: LifDynamics,
-    private readonly layout: Layout,
+    { buffers, layout, needs }: PopulationKernel,
     variants: readonly CompiledKernel[],
-    buffers: readonly BufferPlan[],
     arena: Arena,
   ) {
     this.#buffers = buffers;
+    this.#layout = layout;
     for (const { name, length } of buffers) {
       this.arrays.set(name, arena.allocate("f64", length));
     }
@@ -94,10 +102,12 @@ export class LifLayer implements Layer {
     this.#v = this.arrays.get("v")!;
     this.#masks = this.arrays.get("masks");
     this.#sent = this.arrays.get("sent");
+    if (needs.parked) this.#parking = new Parking(neuron, this.#v);
     this.reset();
   }
 
   reset(): void {
+    this.#parking?.clear();
     for (const { name, initial } of this.#buffers) {
       const array = this.arrays.get(name)!;
       if (typeof initial === "number") array.fill(initial);
@@ -114,8 +124,9 @@ export class LifLayer implements Layer {
     if (this.#injected) this.#withDirectInput();
     else this.#usual();
     this.#injected = false;
-    if (this.#masks) collectSpikes(this.#masks, this.layout, sent);
+    if (this.#masks) collectSpikes(this.#masks, this.#layout, sent);
     else sent.addAll(this.#sent!);
+    this.#parking?.update(step, sent);
     const { TW, V_REST } = this.neuron;
     if (typeof TW === "number" && (TW === 0 || (step + 1) % TW !== 0)) return;
     for (let i = 0; i < sent.size; i++) {

@@ -62,3 +62,4 @@ export {
   type Simulator,
   type SimulatorOptions,
 } from "./simulator.ts";
+export { readSpikeInput, type ReadSpikeInputOptions } from "./input_file.ts";
