@@ -9,10 +9,10 @@ import type {
 } from "./program.ts";
 
 /**
- * Large partitioning relaxations are so degenerate that interior points from
+ * Relaxations with this many rows and columns are so degenerate that interior points from
  * scratch beat a warm simplex (measured: 8× at 2,016 columns).
  */
-const INTERIOR_POINT_COLUMNS = 700;
+const INTERIOR_POINT_SIZE = 500;
 
 /** Loads HiGHS. */
 export async function loadHighs(): Promise<Solver> {
@@ -32,9 +32,6 @@ class HighsRelaxation implements Relaxation {
     const model = this.#model = highs.createModel();
     this.#all = { kind: "range", from: 0, to: gains.length - 1 };
     model.options.set({ output_flag: false, presolve: "off" });
-    if (gains.length >= INTERIOR_POINT_COLUMNS) {
-      model.options.set({ solver: "ipm", run_crossover: "off" });
-    }
     model.addVars(gains.map(() => 0), gains.map(() => 1));
     model.changeColsCost(this.#all, gains);
     model.changeObjectiveSense(highs.constants.objectiveSense.maximize);
@@ -73,6 +70,10 @@ class HighsRelaxation implements Relaxation {
       Float64Array.from(lower),
       Float64Array.from(upper),
     );
+    const { numRows, numCols } = model.getDimensions();
+    if (Math.min(numRows, numCols) >= INTERIOR_POINT_SIZE) {
+      model.options.set({ solver: "ipm", run_crossover: "off" });
+    }
     // The limit counts all of the model's runs together.
     const seconds = model.getRunTime() + Math.min(timeLimitMs, 2e9) / 1000;
     model.options.set("time_limit", seconds);

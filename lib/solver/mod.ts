@@ -6,7 +6,12 @@
  */
 import type { Solver } from "./program.ts";
 
-export { branchAndCut, type Formulation } from "./branch_and_cut.ts";
+export {
+  branchAndCut,
+  type BranchOptions,
+  type BranchState,
+  type Formulation,
+} from "./branch_and_cut.ts";
 export { formatLp } from "./lp_format.ts";
 export {
   type Column,

@@ -28,6 +28,12 @@ export function usefulCores(netlist: Netlist): number {
   return Math.min(limits.cores, pinnedCores(netlist) + free);
 }
 
+/** About how many rows the model has, without building it. */
+export function assignmentRows(netlist: Netlist): number {
+  const { size, cost, inputs } = netlist;
+  return (size + cost.pins.length + inputs.pins.length) * usefulCores(netlist);
+}
+
 /** Free cores are alike, so the i-th free vertex needs only the first i. */
 function allChoices(netlist: Netlist): number[][] {
   const cores = usefulCores(netlist);

@@ -1,18 +1,25 @@
 /** Proves a netlist's optimum, on the calling thread. */
-import { branchAndCut, type Solver } from "../../solver/mod.ts";
+import {
+  branchAndCut,
+  type BranchOptions,
+  type BranchState,
+  type Solver,
+} from "../../solver/mod.ts";
 import { connectivity, isGraph } from "../chips/hypergraph.ts";
-import type { Netlist } from "../chips/netlist.ts";
-import { assignmentModel } from "./assignment_model.ts";
+import { demand, type Netlist } from "../chips/netlist.ts";
+import { assignmentModel, assignmentRows } from "./assignment_model.ts";
+import { solveByClusters } from "./cluster_model.ts";
 import { componentsOf, restrict } from "./components.ts";
 import { Incumbent } from "./incumbent.ts";
 import { pairModel } from "./pair_model.ts";
 import { numberSets, packSets, setsOf } from "./vertex_sets.ts";
 
 /** The ways to state the problem. */
-export type FormulationName = "assignment" | "pairs";
+export type FormulationName = "assignment" | "pairs" | "clusters";
 
 /** Past this many connected vertices a model would not fit in memory. */
-export const MAX_EXACT_VERTICES = 500;
+const MAX_EXACT_VERTICES = 500;
+const MAX_ASSIGNMENT_ROWS = 100_000;
 
 /** What is known so far. */
 export interface Proof {
@@ -86,30 +93,59 @@ export function prove(
   return summary(0, true);
 }
 
+/** The formulations to try in turn, as measured on planted and random networks. */
+function formulationsFor(
+  netlist: Netlist,
+  hasStart: boolean,
+): FormulationName[] {
+  const { size, cost } = netlist;
+  const general = isGraph(cost) ? "pairs" : "assignment";
+  const cores = Math.max(...Object.values(demand(netlist)));
+  const suitsClusters = general === "assignment" || size <= 40 ||
+    size / cores <= 10;
+  return hasStart && suitsClusters ? ["clusters", general] : [general];
+}
+
 function proveWhole(
   solver: Solver,
   netlist: Netlist,
-  { start, formulation, onStep, ...budget }: ProveOptions,
+  { start, formulation, onStep, maxSolves = Infinity, ...stops }: ProveOptions,
 ): Proof {
   const incumbent = new Incumbent(netlist, start);
-  const toProof = (
-    { bound, nodes }: { bound: number; nodes: number },
-  ): Proof => ({
-    coreOf: incumbent.coreOf,
-    cost: 0 - incumbent.objective,
-    leastCost: Math.max(0, -bound),
-    proved: Math.min(0, bound) <= incumbent.objective,
-    nodes,
-  });
-  if (netlist.size > MAX_EXACT_VERTICES || incumbent.objective === 0) {
-    return toProof({ bound: 0, nodes: 0 });
+  let bound = 0;
+  const toProof = (state?: BranchState): Proof => {
+    bound = Math.min(bound, state?.bound ?? 0);
+    return {
+      coreOf: incumbent.coreOf,
+      cost: 0 - incumbent.objective,
+      leastCost: 0 - Math.max(bound, incumbent.objective),
+      proved: bound <= incumbent.objective,
+      nodes: state?.nodes ?? 0,
+    };
+  };
+  let proof = toProof();
+  if (netlist.size > MAX_EXACT_VERTICES) return proof;
+  for (
+    const name of formulation
+      ? [formulation]
+      : formulationsFor(netlist, !!start)
+  ) {
+    if (proof.proved || maxSolves <= 0 || stops.shouldStop?.()) break;
+    if (
+      name === "assignment" && assignmentRows(netlist) > MAX_ASSIGNMENT_ROWS
+    ) break;
+    const options: BranchOptions = {
+      ...stops,
+      maxSolves,
+      incumbent: incumbent.objective,
+      onStep: (state) => onStep?.(toProof(state)),
+    };
+    const model = name === "pairs" ? pairModel : assignmentModel;
+    const state = name === "clusters"
+      ? solveByClusters(solver, incumbent, options)
+      : branchAndCut(solver, model(incumbent), options);
+    maxSolves -= state.solves;
+    proof = toProof(state);
   }
-  const model = formulation === "assignment" || !isGraph(netlist.cost)
-    ? assignmentModel(incumbent)
-    : pairModel(incumbent);
-  return toProof(branchAndCut(solver, model, {
-    ...budget,
-    incumbent: incumbent.objective,
-    onStep: (state) => onStep?.(toProof(state)),
-  }));
+  return proof;
 }
