@@ -1,0 +1,67 @@
+/** The account of a launch. */
+import { withDisplay } from "../charts/display.ts";
+import type { Row } from "../core/rows.ts";
+import { type Efficiency, type MluCard, peakOperations } from "./cards.ts";
+import { rooflineChart, timelineChart } from "./charts.ts";
+import type { MluCoreUsage } from "./clock.ts";
+import type { Ledger } from "./task.ts";
+
+/**
+ * What a launch did. Bytes and operations are counted from its execution; cycles
+ * and efficiencies are modelled. A notebook draws its timeline and roofline.
+ */
+export interface MluRun extends Efficiency {
+  /** What charts call it. */
+  readonly name: string;
+  /** The parameters that it ran with. */
+  readonly card: MluCard;
+  /** Until the last core finished. */
+  readonly cycles: number;
+  /** Those cycles at the card's clock. */
+  readonly seconds: number;
+  /** Read from GDRAM. */
+  readonly gdramReadBytes: number;
+  /** Written to GDRAM. */
+  readonly gdramWriteBytes: number;
+  /** Copied within and between NRAM, WRAM and SRAM. */
+  readonly onChipBytes: number;
+  /** Elements that went through vector arithmetic, not fills or conversions. */
+  readonly operations: number;
+  /** The most NRAM that one task allocated. */
+  readonly peakNramBytes: number;
+  /** For each core that took part. */
+  readonly cores: readonly MluCoreUsage[];
+}
+
+/** The headline figures of a run. */
+export function rowOf(run: MluRun): Row {
+  return {
+    "modelled cycles": run.cycles,
+    "GDRAM bytes": run.gdramReadBytes + run.gdramWriteBytes,
+    "peak NRAM bytes": run.peakNramBytes,
+    "IO efficiency": run.ioEfficiency,
+    "compute efficiency": run.computeEfficiency,
+  };
+}
+
+/** Completes the counts of a launch. */
+export function summarize(
+  counts: Ledger & Pick<MluRun, "name" | "card" | "cycles" | "cores">,
+): MluRun {
+  const { operatedBytes, ...rest } = counts;
+  const { card, cycles, cores } = counts;
+  const seconds = cycles / (card.gigahertz * 1e9);
+  const bytes = counts.gdramReadBytes + counts.gdramWriteBytes;
+  const run: MluRun = {
+    ...rest,
+    seconds,
+    ioEfficiency: bytes / (seconds * card.gdramGBps * 1e9) || 0,
+    computeEfficiency: operatedBytes / (seconds * peakOperations(card, 1)) || 0,
+  };
+  return withDisplay(run, () => ({
+    text:
+      `${run.name} on ${cores.length} of the ${card.name}'s ${card.cores} cores`,
+    rows: [rowOf(run)],
+    figures: [timelineChart(run), rooflineChart([run])],
+  }));
+}

@@ -1,0 +1,160 @@
+/** Launches an NMS kernel on one or more classes that are already in GDRAM. */
+import { badValue } from "../../core/errors.ts";
+import { JOB_OPTION_NAMES, type JobOptions } from "../../core/progress.ts";
+import { checkChoice, checkInteger } from "../../core/validate.ts";
+import { roundTo } from "../../mlu/arithmetic.ts";
+import type { MluType } from "../../mlu/buffer.ts";
+import { CLUSTER_CORES } from "../../mlu/cards.ts";
+import type { Mlu } from "../../mlu/device.ts";
+import { coresOf, launchTypeFor, mostUnitedCores } from "../../mlu/launch.ts";
+import type { MluRun } from "../../mlu/run.ts";
+import type { Tcp } from "../../mlu/tcp.ts";
+import type { Rule } from "../greedy.ts";
+import { type Problem, type Settings, stageShare } from "./problem.ts";
+import { residentWorker } from "./resident.ts";
+import { ballotLength, Election, Saver } from "./rounds.ts";
+import { specifiedWorker } from "./specified.ts";
+
+/** How NMS runs on the MLU. Only `geometry` can change which boxes are kept. */
+export interface MluNmsKernelOptions extends JobOptions {
+  /** The specification's kernel, or one that keeps the boxes in NRAM. */
+  readonly kernel?: "specified" | "resident";
+  /**
+   * Where the kernel finds its input; copying it there counts as part of the
+   * run. In NRAM, each class has one core. Default `"gdram"`.
+   */
+  readonly source?: "gdram" | "sram" | "nram";
+  /** The cores that share one class. Default: all, or 1 for NRAM input. */
+  readonly cores?: number;
+  /** The type in which IoU is computed. `"f16"` is inexact; default `"f32"`. */
+  readonly geometry?: "f16" | "f32";
+}
+
+/** The names of {@link MluNmsKernelOptions}. */
+export const KERNEL_OPTION_NAMES: readonly string[] = [
+  "kernel",
+  "source",
+  "cores",
+  "geometry",
+  ...JOB_OPTION_NAMES,
+];
+
+/** How a run of NMS on the MLU went. */
+export interface MluNmsReport {
+  /** The specification's MODE: 1 if all input was computed on where it lay. */
+  readonly mode: 0 | 1;
+  /** The most segments into which a core had to cut its boxes. */
+  readonly segments: number;
+  /** Its modelled cycles, its traffic and its timeline. */
+  readonly run: MluRun;
+}
+
+const WORKERS = { specified: specifiedWorker, resident: residentWorker };
+
+/** The greatest half that is not above `limit`, which is from 0 to 1. */
+function halfBelow(limit: number): number {
+  const half = Float16Array.of(roundTo("f16", limit));
+  if (half[0] > limit) new Uint16Array(half.buffer)[0]--;
+  return half[0];
+}
+
+/** Checks the options for scores of type `dtype`. */
+export function toSettings(
+  mlu: Mlu,
+  dtype: MluType,
+  rule: Rule,
+  options: MluNmsKernelOptions,
+): Settings {
+  const source = checkChoice("source", options.source ?? "gdram", [
+    "gdram",
+    "sram",
+    "nram",
+  ]);
+  const geometry = checkChoice("geometry", options.geometry ?? "f32", [
+    "f32",
+    "f16",
+  ]);
+  if (geometry === "f16" && dtype !== "f16") {
+    throw badValue('geometry "f16" needs scores and boxes stored as "f16"');
+  }
+  const most = source === "nram" ? 1 : mostUnitedCores(mlu.card);
+  const name = source === "nram"
+    ? "With NRAM input, cores"
+    : `On the ${mlu.card.name}, cores`;
+  return {
+    source,
+    geometry,
+    cores: checkInteger(name, options.cores ?? most, 1, most),
+    iouLimit: geometry === "f16" ? halfBelow(rule.iouLimit) : rule.iouLimit,
+    scoreThreshold: rule.scoreThreshold ?? -Infinity,
+  };
+}
+
+/** Each class is one job, and jobs take the card's cores in turn. */
+export async function launchNms(
+  mlu: Mlu,
+  problems: readonly Problem[],
+  settings: Settings,
+  options: MluNmsKernelOptions & { kernel: string },
+): Promise<MluNmsReport> {
+  const kernel = checkChoice("kernel", options.kernel, [
+    "specified",
+    "resident",
+  ]);
+  const type = launchTypeFor(
+    Math.max(settings.cores, settings.source === "sram" ? CLUSTER_CORES : 1),
+  );
+  const together = coresOf(type);
+  const ballot = ballotLength(together);
+  const ballots = mlu.allocate(
+    "ballots",
+    "f32",
+    together > CLUSTER_CORES ? ballot * problems.length : 0,
+  );
+  const total = problems.reduce((sum, { maxOutput }) => sum + maxOutput, 0);
+  let done = 0;
+  let mode: 0 | 1 = 1;
+  let segments = 0;
+
+  async function suppress(tcp: Tcp): Promise<void> {
+    const job = Math.floor(tcp.taskId / together);
+    const rank = tcp.taskId % together;
+    const problem = problems[job];
+    const share = stageShare(tcp, problem, settings, rank);
+    const tables = together === CLUSTER_CORES
+      ? tcp.sram("ballots", "f32", ballot)
+      : together > 1 && ballots.slice(job * ballot);
+    const election = tables && new Election(tcp, tables, rank, together);
+    const saver = rank === 0 ? new Saver(tcp, problem) : undefined;
+    const worker = WORKERS[kernel](tcp, share, settings);
+    if (worker.mode === 0) mode = 0;
+    segments = Math.max(segments, worker.segments);
+
+    let winner;
+    for (let kept = 0; kept < problem.maxOutput; kept++) {
+      const candidate = worker.step(winner);
+      winner = election ? await election.elect(candidate) : candidate;
+      if (!(winner.score > settings.scoreThreshold)) break;
+      saver?.save(winner);
+      // The loop's own arithmetic and the winner's area.
+      tcp.scalarWork(8);
+      if (saver) {
+        await tcp.report({ stage: "keeping boxes", done: ++done, total });
+      }
+    }
+    saver?.finish();
+  }
+
+  try {
+    const run = await mlu.launch(suppress, {
+      type,
+      tasks: together * problems.length,
+      name: `${kernel} NMS`,
+      signal: options.signal,
+      onProgress: options.onProgress,
+    });
+    return { mode, segments, run };
+  } finally {
+    mlu.free(ballots);
+  }
+}
