@@ -168,6 +168,14 @@ Deno.test("an imported model is written with the settings it was read with", asy
   ]);
 });
 
+Deno.test("an imported model that was edited is written with the edits", async () => {
+  await using folder = await scratch();
+  const model = await readNir(fixture("snntorch-subtract", "model.nir"));
+  (model.projections[0].weights as Float64Array).fill(0.25);
+  await writeNir(model, folder.file("edited.nir"));
+  await checkSameBehaviour(model, await readNir(folder.file("edited.nir")));
+});
+
 testNeeding(
   ["python:nir"],
   "Python's nir reads and type-checks what writeNir() wrote",

@@ -51,6 +51,7 @@ Deno.test("the columns step and neuron make a list of spikes", async () => {
 Deno.test("an input file that is wrong or unclear is refused with its place", async () => {
   const cases: [string | Uint8Array, RegExp, string?][] = [
     ["0,1\n0,x\n1,1\n", /in\.csv, line 2, column 2: found "x"/],
+    ["NaN\n0\n1\n", /above line 2: found "NaN"/],
     ["0,1\n0\n1,1\n", /line 2/],
     ["0,1,0\n1,0,0\n", /3 columns of values, expected 2.*transposed/],
     ["0,1,0\n", /choose some with the option columns/],

@@ -188,6 +188,34 @@ Deno.test("simulate() refuses inputs and probes that do not suit the model", asy
   await rejects(simulate(Promise.resolve() as never, {}), /expected a model/);
 });
 
+Deno.test("an edited model runs, unless its parts disagree", async () => {
+  const model = relay(2);
+  const [input, neurons] = model.populations;
+  const edited = (changes: object) =>
+    simulate({ ...model, ...changes }, {
+      inputs: { in: [[1, 1]] },
+      backend: "wasm",
+    });
+  const raised = await edited({
+    populations: [input, { ...neurons, V_TH0: Float64Array.of(2, 0.5) }],
+  });
+  deepStrictEqual([...raised.spikes.out.neurons], [1]);
+  await rejects(
+    edited({ populations: [input, { ...neurons, V_TH0: Float64Array.of(2) }] }),
+    /Float64Array of 2/,
+  );
+  await rejects(
+    edited({ populations: [neurons, input] }),
+    /against the update order/,
+  );
+  await rejects(
+    edited({
+      projections: [{ ...model.projections[0], weights: Float64Array.of(1) }],
+    }),
+    /lengths disagree/,
+  );
+});
+
 Deno.test("a raster puts each spike at its step and neuron", async () => {
   const { spec } = rasterChart(await run(2, [[0, 0], [1, 0], [0, 0], [0, 1]]));
   // Cells are 120 pixels wide and high, counted from the lower left.

@@ -2,7 +2,8 @@
 import { readBytes, writeFile } from "../../core/files.ts";
 import { JOB_OPTION_NAMES } from "../../core/progress.ts";
 import { checkOptionNames } from "../../core/validate.ts";
-import { checkModel, type SpikingModel } from "../simulate/model.ts";
+import { checkModel } from "../simulate/check.ts";
+import type { SpikingModel } from "../simulate/model.ts";
 import { withModelView } from "../simulate/views.ts";
 import type { Tree } from "./hdf5.ts";
 import type { ReadNirOptions } from "./settings.ts";
@@ -10,7 +11,24 @@ import type { ReadNirOptions } from "./settings.ts";
 const MAX_FILE_BYTES = 1_000_000_000;
 
 /** The file behind each imported model, whose layers were folded into synapses. */
-const originals = new WeakMap<SpikingModel, Tree>();
+const originals = new WeakMap<
+  SpikingModel,
+  { readonly file: Tree; readonly fingerprint: string }
+>();
+
+/** Changes when the model is edited in place, say to quantise its weights. */
+async function fingerprintOf(model: SpikingModel): Promise<string> {
+  const { crc32 } = await import("node:zlib");
+  return JSON.stringify(
+    model,
+    (_key, value) =>
+      ArrayBuffer.isView(value)
+        ? crc32(
+          new Uint8Array(value.buffer, value.byteOffset, value.byteLength),
+        )
+        : value,
+  );
+}
 
 /**
  * Reads a network in the Neuromorphic Intermediate Representation, as snnTorch,
@@ -50,12 +68,12 @@ export async function readNir(
   const bytes = await readBytes(path, MAX_FILE_BYTES);
   const { parseNir } = await import("./import.ts");
   const { model, file } = await parseNir(bytes, path, options);
-  originals.set(model, file);
+  originals.set(model, { file, fingerprint: await fingerprintOf(model) });
   return withModelView(model);
 }
 
 /**
- * Writes a model as NIR. One that `readNir` returned keeps its nodes and nesting.
+ * Writes a model as NIR. An unedited one from `readNir` keeps its nodes and nesting.
  * The time step, the reset style and the initial potentials go into metadata,
  * which `readNir` follows and other tools pass over.
  *
@@ -71,8 +89,11 @@ export async function writeNir(
     import("./export.ts"),
     import("./hdf5.ts"),
   ]);
+  const original = originals.get(model);
+  const unchanged = original &&
+    original.fingerprint === await fingerprintOf(model);
   await writeFile(
     path,
-    await encodeHdf5(originals.get(model) ?? exportModel(model)),
+    await encodeHdf5(unchanged ? original.file : exportModel(model)),
   );
 }

@@ -149,7 +149,8 @@ function rasterPanel(
       columns: WIDTH / pixels,
       rows: Math.floor(height / pixels),
     });
-  const fine = bin(2);
+  const fits = span.to - span.from <= WIDTH && spikes.size <= height;
+  const fine = bin(fits ? 1 : 2);
   // A crowded panel shows density, and fine cells would only add noise and bytes.
   const grid = fine.total > WIDTH * height / 16 ? bin(4) : fine;
   const cellWidth = WIDTH * grid.stepsPerCell / (span.to - span.from);
@@ -183,12 +184,12 @@ function rasterPanel(
       clip: true,
       stroke: PALETTE[0],
       strokeWidth: binned ? cellHeight : Math.min(0.85 * cellHeight, 24),
-      opacity: 0.25 + 0.75 * shade / (SHADES - 1),
+      opacity: 0.3 + 0.7 * shade / (SHADES - 1),
     },
     encoding,
   }));
   const cells =
-    `; darker cells of ${grid.stepsPerCell} steps × ${grid.neuronsPerCell} neurons hold more`;
+    `; darker cells hold more (steps × neurons: ${grid.stepsPerCell} × ${grid.neuronsPerCell})`;
   const text = `${name}: ${grid.total.toLocaleString("en")} spikes${
     binned ? cells : ""
   }`;

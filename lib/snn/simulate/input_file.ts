@@ -26,6 +26,7 @@ export interface DescribedInput {
 const STEP_NAME = /^(time[ _-]?)?steps?$/i;
 const TIME_NAME =
   /^(t|time|timestamp|index)([ _]*[([]?(s|ms|us|µs|sec|seconds)[)\]]?)?$/i;
+const BROKEN_VALUE = /^(nan|[+-]?inf(inity)?|n\/a|null|none|[０-９．]+)$/i;
 const NEURON_NAME = /^(neuron|channel|unit)([ _-]?(id|index))?$/i;
 
 function column(
@@ -33,6 +34,30 @@ function column(
   c: number,
 ): Float64Array {
   return new Float64Array(rows).map((_, row) => data[row * width + c]);
+}
+
+/** Taking a broken first row for a header would move every input by a step. */
+function checkHeader(path: string, { header = [], lines }: NumberTable): void {
+  const broken = header.find((name) => BROKEN_VALUE.test(name));
+  if (broken === undefined) return;
+  throw badSyntax(
+    `${path}, above line ${lines[0]}: found ${
+      quote(broken)
+    }, expected a finite number or the name of a column`,
+  );
+}
+
+function describeSize(steps: number, channels: number): string {
+  return `${steps} × ${channels} values (steps × channels)`;
+}
+
+/** Which lines of the file became steps. */
+function describeLines({ header, lines }: NumberTable): string {
+  const [first, last] = [lines[0], lines.at(-1)!];
+  const skipped = last - first + 1 - lines.length;
+  return `lines ${first} to ${last}` +
+    (header ? ` under the header ${quote(header.join(", "))}` : "") +
+    (skipped > 0 ? `, without ${skipped} that are blank or comments` : "");
 }
 
 /** The table as a list of spikes, if its header says that it is one. */
@@ -112,6 +137,7 @@ function fromTable(
   options: ReadSpikeInputOptions,
 ): DescribedInput {
   const { channels, columns } = options;
+  checkHeader(path, table);
   const list = columns ? undefined : asSpikeList(path, table, channels);
   if (list) {
     return {
@@ -148,7 +174,9 @@ function fromTable(
       );
   return {
     input: { dtype: "f64", shape: [steps, taken.length], data: picked },
-    description: `${steps} steps of ${taken.length} channels${aside}`,
+    description: `${describeSize(steps, taken.length)}${aside}, from ${
+      describeLines(table)
+    }`,
   };
 }
 
@@ -196,7 +224,7 @@ export async function readDescribedInput(
   }
   return {
     input,
-    description: `${steps} steps of ${data.length / steps} channels`,
+    description: describeSize(steps, data.length / steps),
   };
 }
 

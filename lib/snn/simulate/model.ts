@@ -1,5 +1,5 @@
 /** A spiking model as plain data: populations, and projections between them. */
-import { badType, badValue, quote } from "../../core/errors.ts";
+import { badValue, quote } from "../../core/errors.ts";
 import type { Tensor } from "../../core/tensor.ts";
 
 /** One value for a whole population, or one for each neuron. */
@@ -273,16 +273,6 @@ export function shortestDelay({ targets, delaySteps }: Projection): number {
   return delaySteps.reduce((least, delay) => Math.min(least, delay));
 }
 
-/** Refuses what is not a model, such as a promise or a bare `Network`. */
-export function checkModel(caller: string, model: SpikingModel): void {
-  if (!Array.isArray(model?.populations) || !Array.isArray(model.projections)) {
-    throw badType(
-      `${caller} got ${quote(model)}, expected a model from ` +
-        "createSpikingModel() or await readNir()",
-    );
-  }
-}
-
 /** Returns `dt` if it is a positive number of seconds. */
 export function checkTimeStep(name: string, dt: unknown): number {
   if (typeof dt === "number" && dt > 0 && dt < Infinity) return dt;
@@ -290,3 +280,5 @@ export function checkTimeStep(name: string, dt: unknown): number {
     `${name} is ${quote(dt)}, expected a number of seconds above 0`,
   );
 }
+
+export { checkModel } from "./check.ts";

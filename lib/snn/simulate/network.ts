@@ -2,7 +2,8 @@
 import { checkOptionNames } from "../../core/validate.ts";
 import { EdgeBuffer } from "../edge_buffer.ts";
 import type { Network } from "../network.ts";
-import { checkModel, numberNeurons, type SpikingModel } from "./model.ts";
+import { checkModel } from "./check.ts";
+import { numberNeurons, type SpikingModel } from "./model.ts";
 
 /** Options of {@link modelNetwork}. */
 export interface ModelNetworkOptions {

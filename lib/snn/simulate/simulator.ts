@@ -18,7 +18,8 @@ import {
   prepareFeeds,
   type Stimulus,
 } from "./inputs.ts";
-import { checkModel, type SpikingModel } from "./model.ts";
+import { checkModel } from "./check.ts";
+import type { SpikingModel } from "./model.ts";
 import { isList } from "./populations.ts";
 import { Recorder, type StateReader } from "./recorder.ts";
 import type { Probes, Recording } from "./recording.ts";
