@@ -1,7 +1,7 @@
 /** Splits delimited text into fields without making a string for each. */
 import { type ByteStream, concatBytes } from "./byte_stream.ts";
 import { badSyntax } from "./errors.ts";
-import { parseNumber } from "./number_text.ts";
+import { isSpreadsheetError, parseNumber } from "./number_text.ts";
 import { decodeText } from "./text.ts";
 
 /** What stands between fields; `" "` is any run of spaces and tabs. */
@@ -30,6 +30,30 @@ export function decodeField(
   return text;
 }
 
+/** The value of a short decimal such as `-12.5`; NaN for anything else. */
+export function plainNumber(
+  bytes: Uint8Array,
+  start: number,
+  end: number,
+): number {
+  const negative = bytes[start] === MINUS;
+  if (negative) start++;
+  // Up to 15 digits are exact, and one division then rounds correctly.
+  if (start === end || end - start > 15) return NaN;
+  let digits = 0;
+  let scale = 0;
+  for (let i = start; i < end; i++) {
+    const digit = bytes[i] - ZERO;
+    if (digit >= 0 && digit <= 9) {
+      digits = digits * 10 + digit;
+      scale *= 10;
+    } else if (bytes[i] === POINT && scale === 0 && i > start) scale = 1;
+    else return NaN;
+  }
+  const value = scale > 1 ? digits / scale : digits;
+  return negative ? -value : value;
+}
+
 /** One line's fields, unquoted and unpadded. Valid until the next line. */
 export class Fields {
   bytes: Uint8Array = new Uint8Array();
@@ -51,11 +75,11 @@ export class Fields {
     return true;
   }
 
-  /** Whether the line starts with an unquoted `#` or `%`. */
+  /** Whether the line starts with an unquoted `#` or `%`, and not `#N/A`. */
   isComment(): boolean {
     if (this.isEmpty(0) || this.startsQuoted) return false;
     const first = this.bytes[this.starts[0]];
-    return first === 35 || first === 37;
+    return first === 37 || (first === 35 && !isSpreadsheetError(this.text(0)));
   }
 
   text(field: number): string {
@@ -70,25 +94,8 @@ export class Fields {
   /** As `parseNumber`; NaN if the field is not a number. */
   number(field: number): number {
     if (this.isEmpty(field)) return NaN;
-    const { bytes } = this;
-    const end = this.ends[field];
-    const negative = bytes[this.starts[field]] === MINUS;
-    const start = this.starts[field] + (negative ? 1 : 0);
-    // Up to 15 digits are exact, and one division then rounds correctly.
-    let plain = end - start <= 15;
-    let digits = 0;
-    let scale = 0;
-    for (let i = start; plain && i < end; i++) {
-      const digit = bytes[i] - ZERO;
-      if (digit >= 0 && digit <= 9) {
-        digits = digits * 10 + digit;
-        scale *= 10;
-      } else if (bytes[i] === POINT && scale === 0 && i > start) scale = 1;
-      else plain = false;
-    }
-    if (!plain || start === end) return parseNumber(this.text(field));
-    const value = scale > 1 ? digits / scale : digits;
-    return negative ? -value : value;
+    const value = plainNumber(this.bytes, this.starts[field], this.ends[field]);
+    return Number.isNaN(value) ? parseNumber(this.text(field)) : value;
   }
 
   grow(): void {
@@ -100,6 +107,17 @@ export class Fields {
 
 /** Gets every line, blank ones included. Returning `true` stops the scan. */
 export type LineVisitor = (fields: Fields) => boolean | void;
+
+/**
+ * A shortcut that handles whole lines itself, from `cursor.at` up to `limit` or
+ * the first line that it leaves to the visitor, and moves the cursor past them.
+ */
+export type Lane = (
+  bytes: Uint8Array,
+  view: DataView,
+  cursor: { at: number; line: number },
+  limit: number,
+) => void;
 
 const [ORDINARY, PADDING, BOUNDARY] = [0, 1, 2];
 
@@ -115,6 +133,7 @@ export class Scanner {
     readonly source: string,
     readonly separator: Separator,
     readonly visit: LineVisitor,
+    readonly lane?: Lane,
   ) {
     const kinds = this.#kinds;
     kinds[SPACE] = kinds[TAB] = PADDING;
@@ -135,7 +154,15 @@ export class Scanner {
       limit--;
     }
     let at = this.#afterCr && bytes[0] === LF ? 1 : 0;
+    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     while (at < limit && !this.stopped) {
+      if (this.lane) {
+        const cursor = { at, line: this.#line };
+        this.lane(bytes, view, cursor, limit);
+        this.#line = cursor.line;
+        at = cursor.at;
+        if (at === limit) break;
+      }
       const end = this.#split(bytes, at, limit);
       if (end < 0) break;
       at = bytes[end] === CR && bytes[end + 1] === LF ? end + 2 : end + 1;
@@ -226,27 +253,40 @@ export async function scanLines(
   stream: ByteStream,
   separator: Separator,
   visit: LineVisitor,
+  lane?: Lane,
 ): Promise<void> {
-  const scanner = new Scanner(stream.name, separator, visit);
+  const scanner = new Scanner(stream.name, separator, visit, lane);
   let parts: Uint8Array[] = [];
   let held = 0;
   // An unfinished line is tried again once it has doubled, which keeps the
   // total work linear.
   let retryAt = 0;
   for await (const chunk of stream) {
-    parts.push(chunk);
-    held += chunk.length;
-    if (held < retryAt) continue;
-    const bytes = concatBytes(parts);
-    const rest = bytes.subarray(scanner.scan(bytes));
-    if (scanner.stopped) return;
-    if (rest.length > MAX_LINE_BYTES) {
-      throw badSyntax(
-        `${stream.name}, line ${scanner.line}: the line is longer than the ` +
-          `limit of ${MAX_LINE_BYTES / 2 ** 20} MiB, or a quote is not closed`,
-      );
+    // Joining only the line that straddles two chunks spares copying them.
+    const cut = held > 0 && held < 4096 ? chunk.indexOf(LF) + 1 : 0;
+    for (
+      const part of cut
+        ? [chunk.subarray(0, cut), chunk.subarray(cut)]
+        : [chunk]
+    ) {
+      parts.push(part);
+      held += part.length;
+      if (held < retryAt && !cut) continue;
+      const bytes = concatBytes(parts);
+      const rest = bytes.subarray(scanner.scan(bytes));
+      if (scanner.stopped) return;
+      if (rest.length > MAX_LINE_BYTES) {
+        throw badSyntax(
+          `${stream.name}, line ${scanner.line}: the line is longer than the ` +
+            `limit of ${
+              MAX_LINE_BYTES / 2 ** 20
+            } MiB, or a quote is not closed`,
+        );
+      }
+      parts = rest.length > 0 ? [rest] : [];
+      held = rest.length;
+      retryAt = 2 * held;
     }
-    [parts, held, retryAt] = [[rest], rest.length, 2 * rest.length];
   }
   if (held === 0) return;
   const bytes = concatBytes(parts);

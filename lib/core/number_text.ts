@@ -36,3 +36,8 @@ export function mayGroupThousands(text: string, mark: "," | "."): boolean {
 export function isMissing(text: string): boolean {
   return /^(?:|-|nan|na|n\/a|#n\/a|null|none)$/i.test(text);
 }
+
+/** Whether `text` is what a spreadsheet shows for a failed formula. */
+export function isSpreadsheetError(text: string): boolean {
+  return /^#(?:N\/A|NAME\?|(?:REF|VALUE|DIV\/0|NUM|NULL)!)$/.test(text);
+}

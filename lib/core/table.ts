@@ -92,8 +92,7 @@ export async function readTable(
   let cellCount = 0;
   await scanLines(stream, separator, (fields) => {
     if (fields.line < start?.line || fields.isBlank()) return;
-    // A spreadsheet's #N/A or #DIV/0! is a broken value, not a comment.
-    if (fields.isComment() && !/^#[A-Z/0]+[!?A]$/.test(fields.text(0))) return;
+    if (fields.isComment()) return;
     if ((cellCount += fields.count) > MAX_CELLS) {
       throw badValue(`${path} has more than the limit of ${MAX_CELLS} cells`);
     }

@@ -121,6 +121,11 @@ export async function sampleTable(
     const samples = candidates.map((one) => split(head, whole, one));
     let best = samples.reduce((a, b) => score(b) > score(a) ? b : a);
     const spaced = samples.at(-1)!;
+    // Spaces also split a tab-separated table, and its title with it.
+    if (
+      best === spaced && samples[0].width === best.width &&
+      score(samples[0]) > 0.5
+    ) best = samples[0];
     if (
       best.separator === "," && score(spaced) >= score(best) &&
       hasOnlyDecimalCommas(spaced)

@@ -70,6 +70,7 @@ Deno.test("a table of numbers reads alike under titles and headers", async () =>
       "1,0.5\n0,2\n",
       "Run 3\n\na;b\n1;0,5\n\n0;2\n",
       ",0,1\n0,1,0.5\n1,0,2\n",
+      "Session 4\na\tb\n1\t.5\n0\t2\n",
       "# t\n 1  .5\n 0  2",
       "True,0.5,\nFalse,2,\n",
     ]
@@ -79,6 +80,7 @@ Deno.test("a table of numbers reads alike under titles and headers", async () =>
 Deno.test("a table of numbers refuses what it cannot be sure of", async () => {
   await rejects(numbers("1,x\n2,3\n"), /line 1, column 2: found "x"/);
   await rejects(numbers("1,2\n3\n4,5\n"), /line 2: found 1 cells, expected 2/);
+  await rejects(numbers("#DIV/0!,1\n2,3\n"), /line 1, column 1/);
   await rejects(numbers("1;1,234\n"), /could be 1.234 or 1234/);
   await rejects(numbers("0,1,2,3\n0,0,1,0\n"), /numbers of the columns/);
   await rejects(numbers("a,b\n"), /no rows of numbers/);

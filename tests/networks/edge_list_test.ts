@@ -2,6 +2,7 @@ import { deepStrictEqual, match, rejects, strictEqual } from "node:assert";
 import { Buffer } from "node:buffer";
 import { gzipSync } from "node:zlib";
 import { Random } from "../../lib/core/random.ts";
+import { createNetwork } from "../../lib/snn/create_network.ts";
 import { checkNetwork } from "../../lib/snn/network.ts";
 import { pairs, read, refused } from "./support.ts";
 
@@ -61,7 +62,7 @@ Deno.test("the description says how the file was understood", async () => {
 Deno.test("ids stay text, and small whole ids are ordered by value", async () => {
   const long = ["720575940600000001", "720575940600000002", "007", "7"];
   const text = `${long[0]},${long[1]}\n${long[2]},${long[3]}\n`;
-  deepStrictEqual((await read(text)).names, long);
+  deepStrictEqual((await read(text)).names, ["7", ...long.slice(0, 3)]);
   const small = await read("10 2\n2 0\n0 10\n");
   deepStrictEqual(small.names, ["0", "2", "10"]);
   strictEqual(pairs(small), "0>10 10>2 2>0");
@@ -161,4 +162,54 @@ Deno.test("reading reports progress and can be cancelled", async () => {
     onProgress: () => controller.abort(),
   });
   await rejects(job, { name: "AbortError" });
+});
+
+Deno.test("the fast lane agrees with the general scanner", async () => {
+  const random = new Random(2);
+  const text = (alphabet: string) =>
+    Array.from(
+      { length: 1 + random.below(random.below(2) ? 9 : 30) },
+      () => alphabet[random.below(alphabet.length)],
+    ).join("");
+  const alphabets = ["0123456789", "01", "09/:", "ab-_.é"];
+  const names = Array.from({ length: 400 }, (_, i) => text(alphabets[i % 4]));
+  names.push("x".repeat(300), "pre");
+  const pick = () => names[random.below(names.length)];
+  const weights = ["1", "0", "0.0", "-2.5", "1e3"];
+  const rows = Array.from(
+    { length: 5000 },
+    () => [pick(), "note", pick(), weights[random.below(5)]],
+  );
+  const header = ["post", "kind", "pre", "weight"];
+  const kept = rows.filter((row) => Number(row[3]) !== 0);
+  const expected = [...new Set(kept.map(([b, , a]) => `${a}>${b}`))].sort();
+  for (const separator of [",", ";", "\t", " ", "|"]) {
+    const file = (quote: string, end: string) =>
+      [header, ...rows.slice(0, 99), header, ...rows.slice(99)].map((row) =>
+        row.map((cell) => quote + cell + quote).join(separator) + end
+      ).join("");
+    const plain = await read(file("", separator === ";" ? "\r\n" : "\n"));
+    strictEqual(pairs(plain), expected.join(" "));
+    deepStrictEqual(plain.names, (await read(file('"', "\n"))).names);
+  }
+});
+
+Deno.test("edges sort like a plain sort at every size", () => {
+  const random = new Random(3);
+  const sizes = [[1, 3], [2, 9], [64, 9e4], [7e4, 2e5], [3e6, 5e4]];
+  for (const [neurons, count] of sizes) {
+    const edges = Array.from({ length: count }, (_, i) => [
+      i % 3 ? random.below(neurons) : neurons - 1,
+      random.below(neurons),
+    ]);
+    const { offsets, targets } = createNetwork({ edges, neurons });
+    const found = [];
+    for (let i = 0; i < neurons; i++) {
+      for (let k = offsets[i]; k < offsets[i + 1]; k++) {
+        found.push(i * neurons + targets[k]);
+      }
+    }
+    const keys = new Set(edges.map(([a, b]) => a * neurons + b));
+    deepStrictEqual(Float64Array.from(found), Float64Array.from(keys).sort());
+  }
 });

@@ -1,17 +1,19 @@
 /** Streams an edge list: a row for each connection. */
 import { type Fields, scanLines } from "../../core/delimited.ts";
 import { badSyntax, badValue, quote } from "../../core/errors.ts";
-import { EdgeBuffer } from "../edge_buffer.ts";
+
+import { isSpreadsheetError } from "../../core/number_text.ts";
 import { chooseColumn } from "./columns.ts";
 import type { EdgeLayout } from "./edge_layout.ts";
 import { NameTable } from "./name_table.ts";
 import { spell } from "./options.ts";
+import { BATCH_ENDS } from "./pair_batch.ts";
+import { plainRows } from "./plain_rows.ts";
 import { counted, listed, type Reading } from "./reading.ts";
 import type { OpenTable } from "./table.ts";
 
 /** How a spreadsheet prints an id after rounding it to 15 digits or fewer. */
 const ROUNDED_ID = /^\d[.,]\d{1,14}E\+(?:1[1-9]|[2-9]\d)$/i;
-const SPREADSHEET_ERROR = /^#(?:N\/A|REF!|NAME\?|VALUE!|DIV\/0!|NUM!|NULL!)$/;
 
 /** Keeps the rows that the option `where` asks for. */
 class RowFilter {
@@ -60,6 +62,8 @@ class RowFilter {
 /** Names stay as written, but two spellings of one are worth a word. */
 function lookAlikes(names: readonly string[]): string {
   const seen = new Map<string, string>();
+  // Whole numbers can only be mistaken for their forms with a point.
+  if (names.every((name) => /^\d+$/.test(name))) return "";
   for (const name of names) {
     const key = name.normalize("NFKC").toLowerCase()
       .replace(/^(\d+)[.,]0+$|\.$/, "$1");
@@ -93,21 +97,21 @@ export async function readEdgeList(
   const { stream, sample, options, weights, place, unit } = table;
   const { header, firstLine, widths: [fewest, most] } = layout;
   const { source, target, weight } = layout;
-  const edges = new EdgeBuffer(stream.name);
+
   const filter = options.where && new RowFilter(table, layout);
-  let line = 0;
+
   /** The first comment that has the shape of a row. */
   let doubtful = 0;
   let hashName = "";
 
-  const names = new NameTable(stream.name, (name) => {
+  const neurons = new NameTable(stream.name, (name, line) => {
     if (name[0] === "#" || name[0] === "%") hashName ||= name;
     const problem = name === ""
       ? "a neuron's name is blank"
       : ROUNDED_ID.test(name)
       ? `the id ${quote(name)} has lost digits, as in a spreadsheet; ` +
         "export ids as text"
-      : SPREADSHEET_ERROR.test(name)
+      : isSpreadsheetError(name)
       ? `${name} is a spreadsheet error, not a neuron`
       : undefined;
     if (problem) throw badSyntax(`${place({ line })}: ${problem}`);
@@ -124,13 +128,6 @@ export async function readEdgeList(
     throw badSyntax(`${place(fields)}: ${problem}, in ${quote(text)}`);
   }
 
-  function isComment(fields: Fields): boolean {
-    const first = fields.text(0);
-    if (SPREADSHEET_ERROR.test(first)) return false;
-    if (fields.count >= fewest && /^.\S/.test(first)) doubtful ||= fields.line;
-    return true;
-  }
-
   // Files joined end to end repeat their header.
   const headerStart = header[source]?.charCodeAt(0) ?? -1;
   const isHeader = (fields: Fields): boolean =>
@@ -138,11 +135,14 @@ export async function readEdgeList(
     fields.text(source) === header[source] &&
     fields.text(target) === header[target];
 
-  await scanLines(stream, sample.separator, (fields) => {
-    line = fields.line;
-    if (fields.isComment() && isComment(fields)) return;
-    if (line < firstLine) return;
-    const { bytes, starts, ends, count } = fields;
+  function visit(fields: Fields): void {
+    if (fields.isComment()) {
+      const rowLike = fields.count >= fewest && /^.\S/.test(fields.text(0));
+      if (rowLike) doubtful ||= fields.line;
+      return;
+    }
+    if (fields.line < firstLine) return;
+    const { bytes, starts, count } = fields;
     if (count < fewest || fields.isEmpty(source) || fields.isEmpty(target)) {
       if (fields.isBlank()) return;
       if (filter && count >= fewest && !filter.keeps(fields)) return;
@@ -153,14 +153,16 @@ export async function readEdgeList(
     }
     if (bytes[starts[source]] === headerStart && isHeader(fields)) return;
     if (filter && !filter.keeps(fields)) return;
-    const from = names.indexOf(bytes, starts[source], ends[source]);
-    const to = names.indexOf(bytes, starts[target], ends[target]);
-    const unweighted = weight < 0 ||
-      (fields.isEmpty(weight) && options.minWeight === undefined);
-    if (unweighted || weights.keepsField(fields, weight, place)) {
-      edges.add(from, to);
-    }
-  });
+    const connect = weight < 0 ||
+      (fields.isEmpty(weight) && options.minWeight === undefined) ||
+      weights.keepsField(fields, weight, place);
+    neurons.batch.add(fields, source, target, connect);
+    if (neurons.batch.count === BATCH_ENDS) neurons.flush();
+  }
+
+  const plain = filter ? undefined : plainRows(table, layout, neurons);
+  await scanLines(stream, sample.separator, visit, plain);
+  const { edges, names, allIds } = neurons.finish();
   if (doubtful && hashName) {
     throw badSyntax(
       `${place({ line: doubtful })}: this could be a comment or a neuron ` +
@@ -177,8 +179,7 @@ export async function readEdgeList(
     doubtful ? `${unit} ${doubtful} is taken as a comment` : "",
     filter?.finish() ?? "",
     weights.phrase(),
-    names.allIds ? "" : lookAlikes(names.names),
+    allIds ? "" : lookAlikes(names),
   ];
-  const sorted = names.finish(edges);
-  return { edges, neurons: sorted.length, names: sorted, phrases };
+  return { edges, neurons: names.length, names, phrases };
 }

@@ -1,151 +1,180 @@
-/** Numbers the neuron names of an edge list straight from their bytes. */
-import { decodeField } from "../../core/delimited.ts";
-import { mix32 } from "../../core/random.ts";
-import type { EdgeBuffer } from "../edge_buffer.ts";
+/**
+ * Turns the pairs of names in an edge list into edges, straight from bytes.
+ *
+ * Looking a name up is two cache misses. Pairs are therefore queued, and a
+ * batch first touches all the memory that it will need, so that the misses
+ * overlap. The `readers` experiment measures the result.
+ */
+import { decodeText } from "../../core/text.ts";
+import { EdgeBuffer } from "../edge_buffer.ts";
 import { checkNetworkSize } from "../network.ts";
+import {
+  FIRST_NAME_KEY,
+  grown,
+  hashOf,
+  PairBatch,
+  wordCount,
+} from "./pair_batch.ts";
 
-/** Whole-number ids below this index a table, with no hashing. */
-const DIRECT_IDS = 1 << 25;
-
-function grown<A extends Int32Array | Uint8Array>(old: A, length: number): A {
-  const array = new (old.constructor as new (length: number) => A)(length);
-  array.set(old);
-  return array;
-}
-
-/** Gives each distinct name an index, in order of first appearance. */
+/** Collects named pairs. */
 export class NameTable {
-  readonly names: string[] = [];
-  /** Index + 1 by id, 0 when unseen. */
-  #direct: Int32Array = new Int32Array(1024);
-  #directCount = 0;
-  /** Open addressing; a slot is hash, index + 1, start in the pool, length. */
-  #slots: Int32Array = new Int32Array(4 * 1024);
-  #pool: Uint8Array = new Uint8Array(1 << 16);
-  #poolLength = 0;
-  /** Names beyond ASCII, which different bytes may spell. */
-  readonly #spellings = new Map<string, number>();
-  #hashed = 0;
+  readonly #edges: EdgeBuffer;
+  /** The names that are not small ids, in order of appearance. */
+  readonly #names: string[] = [];
+  /** Needed only once a name appears that different bytes may spell. */
+  #indexOf?: Map<string, number>;
+  #seenIds: Uint8Array = new Uint8Array(1024);
 
-  /** @param check Sees each new name, and may throw. */
+  /** Open addressing; a slot holds where a spelling starts in the pool, or 0. */
+  #slots: Int32Array = new Int32Array(1024);
+  /** Each known spelling, preceded by its key. */
+  #pool: Int32Array = new Int32Array(1 << 14);
+  #poolLength = 0;
+  #spellings = 0;
+  #touched = 0;
+
+  /** Callers fill it, and call {@link flush} when it is full. */
+  readonly batch: PairBatch = new PairBatch();
+
+  /** @param check Sees each new name that is not a small id, and may throw. */
   constructor(
     readonly source: string,
-    readonly check: (name: string) => void,
-  ) {}
+    readonly check: (name: string, line: number) => void,
+  ) {
+    this.#edges = new EdgeBuffer(source);
+  }
 
-  /** The index of the non-empty name `bytes[start..end)`. */
-  indexOf(bytes: Uint8Array, start: number, end: number): number {
-    if (end - start <= 8 && (bytes[start] !== 48 || end - start === 1)) {
-      let id = 0;
-      let i = start;
-      for (; i < end; i++) {
-        const digit = bytes[i] - 48;
-        if (digit >>> 0 > 9) break;
-        id = id * 10 + digit;
+  /** Turns the batch into edges and empties it. */
+  flush(): void {
+    const { batch } = this;
+    const { ends, lines, count } = batch;
+    if (batch.wordsUsed > 0) this.#resolve();
+    let seen = this.#seenIds;
+    for (let i = 0; i < count; i++) {
+      const key = ends[i];
+      if (key >= FIRST_NAME_KEY) continue;
+      if (key >= seen.length) {
+        seen = this.#seenIds = grown(seen, Math.min(2 * key, FIRST_NAME_KEY));
       }
-      if (i === end && id < DIRECT_IDS) return this.#indexOfId(id);
+      seen[key] = 1;
     }
-    return this.#indexOfBytes(bytes, start, end);
+    const edges = this.#edges;
+    for (let i = 0; i < count; i += 2) {
+      if (lines[i >> 1] > 0) edges.add(ends[i], ends[i + 1]);
+    }
+    batch.count = batch.wordsUsed = 0;
   }
 
-  #indexOfId(id: number): number {
-    if (id >= this.#direct.length) {
-      this.#direct = grown(this.#direct, Math.min(2 * id, DIRECT_IDS));
+  /** Replaces each spelling in the batch by its key. */
+  #resolve(): void {
+    const { ends, hashes, lines, words, count } = this.batch;
+    let slots = this.#slots;
+    let pool = this.#pool;
+    let mask = slots.length - 1;
+    let touched = 0;
+    for (let i = 0; i < count; i++) touched |= slots[hashes[i] & mask];
+    for (let i = 0; i < count; i++) {
+      const held = slots[hashes[i] & mask];
+      // An entry may straddle two cache lines.
+      touched |= pool[held] | pool[held + 6];
     }
-    const known = this.#direct[id];
-    if (known !== 0) return known - 1;
-    this.#directCount++;
-    return (this.#direct[id] = this.#add(String(id)) + 1) - 1;
+    // Kept, or the compiler would drop the loads.
+    this.#touched |= touched;
+    for (let end = 0; end < count; end++) {
+      const at = ~ends[end];
+      if (at < 0) continue;
+      const length = wordCount(words[at]);
+      for (let slot = hashes[end] & mask;; slot = (slot + 1) & mask) {
+        const held = slots[slot];
+        if (held === 0) {
+          ends[end] = this.#insert(at, slot, Math.abs(lines[end >> 1]));
+          slots = this.#slots;
+          pool = this.#pool;
+          mask = slots.length - 1;
+          break;
+        }
+        let differences = 0;
+        for (let i = 0; i < length; i++) {
+          differences |= pool[held + i] ^ words[at + i];
+        }
+        if (differences === 0) {
+          ends[end] = pool[held - 1];
+          break;
+        }
+      }
+    }
   }
 
-  #indexOfBytes(bytes: Uint8Array, start: number, end: number): number {
-    const length = end - start;
-    let hash = length;
-    for (let i = start; i < end; i++) {
-      hash = Math.imul(hash ^ bytes[i], 0x01000193);
-    }
-    hash = mix32(hash) | 0;
-    const slots = this.#slots;
-    const pool = this.#pool;
-    const mask = slots.length - 1;
-    let at = (hash << 2) & mask;
-    for (; slots[at + 1] !== 0; at = (at + 4) & mask) {
-      if (slots[at] !== hash || slots[at + 3] !== length) continue;
-      const held = slots[at + 2];
-      let i = 0;
-      while (i < length && pool[held + i] === bytes[start + i]) i++;
-      if (i === length) return slots[at + 1] - 1;
-    }
-    return this.#insert(bytes.subarray(start, end), hash);
-  }
-
-  #insert(bytes: Uint8Array, hash: number): number {
-    const index = this.#resolve(bytes);
-    const start = this.#poolLength;
-    this.#poolLength += bytes.length;
-    if (this.#poolLength > this.#pool.length) {
+  #insert(at: number, slot: number, line: number): number {
+    const { words } = this.batch;
+    const spelling = words.subarray(at, at + wordCount(words[at]));
+    const bytes = new Uint8Array(spelling.buffer, 4 * (at + 1), spelling[0]);
+    const key = this.#keyOf(bytes, line);
+    const start = this.#poolLength + 1;
+    this.#poolLength = start + spelling.length;
+    // Comparisons read past a spelling's end, and should stay in bounds.
+    if (this.#poolLength + 64 > this.#pool.length) {
       this.#pool = grown(this.#pool, 2 * this.#poolLength);
     }
-    this.#pool.set(bytes, start);
-    const slots = this.#slots;
-    const mask = slots.length - 1;
-    let at = (hash << 2) & mask;
-    while (slots[at + 1] !== 0) at = (at + 4) & mask;
-    slots.set([hash, index + 1, start, bytes.length], at);
-    if (8 * ++this.#hashed > slots.length) this.#rehash();
-    return index;
+    this.#pool[start - 1] = key;
+    this.#pool.set(spelling, start);
+    this.#slots[slot] = start;
+    if (3 * ++this.#spellings > this.#slots.length) this.#rehash();
+    return key;
   }
 
   /** Unicode padding and composed accents do not make a new name. */
-  #resolve(bytes: Uint8Array): number {
-    const name = decodeField(bytes, 0, bytes.length);
-    if (bytes.every((byte) => byte < 128)) return this.#add(name);
-    const clean = name.replace(/^\u200b+|\u200b+$/g, "").trim().normalize();
-    const encoded = new TextEncoder().encode(clean);
-    if (clean !== "" && encoded.length === clean.length) {
-      return this.indexOf(encoded, 0, encoded.length);
+  #keyOf(bytes: Uint8Array, line: number): number {
+    const plain = bytes.length < 1000 &&
+      bytes.every((byte) => byte >= 32 && byte < 127);
+    const name = plain
+      ? String.fromCharCode.apply(null, bytes as unknown as number[])
+      : decodeText(bytes).replace(/^[\s\u200b]+|[\s\u200b]+$/g, "").normalize();
+    if (/^(?:0|[1-9]\d{0,7})$/.test(name) && +name < FIRST_NAME_KEY) {
+      return +name;
     }
-    if (!this.#spellings.has(clean)) {
-      this.#spellings.set(clean, this.#add(clean));
+    const names = this.#names;
+    if (!plain) this.#indexOf ??= new Map(names.map((known, i) => [known, i]));
+    let index = this.#indexOf?.get(name);
+    if (index === undefined) {
+      this.check(name, line);
+      checkNetworkSize(this.source, names.length + 1, 0);
+      index = names.push(name) - 1;
+      this.#indexOf?.set(name, index);
     }
-    return this.#spellings.get(clean)!;
-  }
-
-  #add(name: string): number {
-    this.check(name);
-    checkNetworkSize(this.source, this.names.length + 1, 0);
-    return this.names.push(name) - 1;
+    return FIRST_NAME_KEY + index;
   }
 
   #rehash(): void {
-    const old = this.#slots;
-    const slots = this.#slots = new Int32Array(2 * old.length);
+    const slots = new Int32Array(2 * this.#slots.length);
     const mask = slots.length - 1;
-    for (let from = 0; from < old.length; from += 4) {
-      if (old[from + 1] === 0) continue;
-      let at = (old[from] << 2) & mask;
-      while (slots[at + 1] !== 0) at = (at + 4) & mask;
-      for (let i = 0; i < 4; i++) slots[at + i] = old[from + i];
+    for (const start of this.#slots) {
+      if (start === 0) continue;
+      let slot = hashOf(this.#pool, start) & mask;
+      while (slots[slot] !== 0) slot = (slot + 1) & mask;
+      slots[slot] = start;
     }
-  }
-
-  /** Whether every name is a small whole number. */
-  get allIds(): boolean {
-    return this.#directCount === this.names.length;
+    this.#slots = slots;
   }
 
   /**
-   * The final names. When all are small whole numbers they are put in numeric
-   * order, in `edges` too, so that ids 0 to N − 1 are their own indices.
+   * Numbers the neurons: small ids first, by value, so that ids 0 to N − 1 are
+   * their own indices; then the other names in order of appearance.
    */
-  finish(edges: EdgeBuffer): string[] {
-    if (!this.allIds) return this.names;
-    const rank = new Uint32Array(this.names.length);
-    const sorted: string[] = [];
-    for (const entry of this.#direct) {
-      if (entry !== 0) rank[entry - 1] = sorted.push(this.names[entry - 1]) - 1;
+  finish(): { edges: EdgeBuffer; names: string[]; allIds: boolean } {
+    this.flush();
+    const seen = this.#seenIds;
+    const allIds = this.#names.length === 0;
+    const indexOf = new Uint32Array(FIRST_NAME_KEY + this.#names.length);
+    const names: string[] = [];
+    for (let id = 0; id < seen.length; id++) {
+      if (seen[id]) indexOf[id] = names.push(String(id)) - 1;
     }
-    edges.renumber(rank);
-    return sorted;
+    const gapless = allIds && names.at(-1) === String(names.length - 1);
+    this.#names.forEach((name, i) => {
+      indexOf[FIRST_NAME_KEY + i] = names.push(name) - 1;
+    });
+    if (!gapless) this.#edges.renumber(indexOf);
+    return { edges: this.#edges, names, allIds };
   }
 }
