@@ -36,6 +36,9 @@ export interface Lowered {
   readonly outputs: readonly LoweredOutput[];
 }
 
+/** A node is called `POSITION TYPE NAME`, after the operator that made it. */
+export const operatorOf = (node: string): string => node.replace(/^\d+ /, "");
+
 export function lowerProgram(
   program: Program,
   bindings: readonly Binding[],

@@ -6,8 +6,14 @@ import { formatShape } from "../core/tensor.ts";
 import { formatKernel } from "../ir/mod.ts";
 import { type Plan, planGraph, type Step } from "../taskir/compile/plan.ts";
 import { graphToDot } from "../taskir/draw.ts";
+import type { TaskGraph } from "../taskir/graph.ts";
 import type { Program, Slots } from "./formats/program.ts";
-import { type Binding, type Lowered, lowerProgram } from "./lower.ts";
+import {
+  type Binding,
+  type Lowered,
+  lowerProgram,
+  operatorOf,
+} from "./lower.ts";
 import type { ModelOptions } from "./settings.ts";
 
 /** A model that is scheduled for one set of input shapes, but not yet compiled. */
@@ -18,14 +24,23 @@ export interface PlannedModel extends Omit<Lowered, "graph"> {
   readonly stepNames: readonly string[];
 }
 
-/** Nodes are called `POSITION TYPE NAME`, after the operators that made them. */
-function stepName({ nodes }: Step, index: number): string {
-  const operators = new Set(nodes.map((node) => node.replace(/^\d+ /, "")));
-  const byType = Map.groupBy(operators, (operator) => operator.split(" ")[0]);
-  const types = [...byType].map(([type, { length }]) =>
-    length > 1 ? `${type} ×${length}` : type
+const MAX_NAMED_TYPES = 3;
+
+/** A step is named after its operators that reduce, since they take the time. */
+function nameSteps({ steps }: Plan, graph: TaskGraph): string[] {
+  const reductions = new Set(
+    graph.nodes.flatMap((node) =>
+      node.kind === "loop" && node.reduce ? [node.name] : []
+    ),
   );
-  return `${index + 1}: ${types.join(", ")}`;
+  return steps.map(({ nodes }, index) => {
+    const main = nodes.filter((node) => reductions.has(node));
+    const operators = new Set((main.length > 0 ? main : nodes).map(operatorOf));
+    const byType = Map.groupBy(operators, (operator) => operator.split(" ")[0]);
+    const types = [...byType].slice(0, MAX_NAMED_TYPES)
+      .map(([type, { length }]) => length > 1 ? `${type} ×${length}` : type);
+    return `${index + 1}: ${types.join(", ")}`;
+  });
 }
 
 function listOperators({ operators }: Program): string {
@@ -85,7 +100,7 @@ export async function planModel(
     plan,
     inputs,
     outputs,
-    stepNames: plan.steps.map(stepName),
+    stepNames: nameSteps(plan, graph),
   };
   await dump("3-regions.txt", () => listSteps(planned));
   await dump(

@@ -3,6 +3,7 @@ import { badValue, quote } from "../../core/errors.ts";
 import { elementCount } from "../../core/tensor.ts";
 import type { Step } from "../../taskir/compile/plan.ts";
 import type { NmsSettings } from "../../taskir/nodes.ts";
+import { operatorOf } from "../lower.ts";
 
 /** A function of {@link HOST_NODES}, and what to call it with. */
 export interface HostCall {
@@ -190,7 +191,7 @@ export function hostCall(
       scratchBytes: length * RANKED_BYTES,
     };
   }
-  const name = node.name.replace(/^\d+ /, "");
+  const name = operatorOf(node.name);
   throw badValue(
     `Cannot export the node ${
       quote(name)

@@ -2,7 +2,12 @@
 import { badValue, isInputError, quote } from "../../core/errors.ts";
 import type { Operator, Program } from "../formats/program.ts";
 import type { Tuning } from "../operators/convolution.ts";
-import { ancestry, constant, type Value } from "../operators/value.ts";
+import {
+  ancestry,
+  constant,
+  setOrigin,
+  type Value,
+} from "../operators/value.ts";
 import {
   Call,
   type Importer,
@@ -107,10 +112,10 @@ export function importProgram(
       if (!isInputError(cause)) throw cause;
       throw badValue(`${place}: ${cause.message}`, { cause });
     }
-    const isOld = (value: Value): boolean => value.origin !== undefined;
-    for (const value of ancestry(results.map(([, value]) => value), isOld)) {
-      value.origin ??= `${operator.type} ${operator.name}`;
-    }
+    setOrigin(
+      results.map(([, value]) => value),
+      `${operator.type} ${operator.name}`,
+    );
     for (const [name, value] of results) variables.set(name, value);
   }
   return program.outputs.map(({ name, variable }) => {

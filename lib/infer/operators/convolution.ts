@@ -17,7 +17,14 @@ import {
 import { checkFloats, checkNumbers } from "./pointwise.ts";
 import { moveAxis, pad, squeeze, unsqueeze } from "./rearrange.ts";
 import { affine } from "./reductions.ts";
-import { at, compute, reduce, type Value, withLayout } from "./value.ts";
+import {
+  at,
+  compute,
+  reduce,
+  setOrigin,
+  type Value,
+  withLayout,
+} from "./value.ts";
 import {
   tapPosition,
   windowAxes,
@@ -61,17 +68,20 @@ function foldable(
 ): Value {
   const result = apply(filter);
   if (!tuning.optimize || !filter.weights.isConstant) return result;
-  const rescale = (scale?: Value, shift?: Value): Value =>
-    foldable(
-      {
+  const original: Value = {
+    ...result,
+    rescale(scale, shift) {
+      const changed = {
         ...filter,
         scale: filter.scale ? affine(filter.scale, scale) : scale,
         bias: filter.bias ? affine(filter.bias, scale, shift) : shift,
-      },
-      tuning,
-      apply,
-    );
-  return { ...result, rescale };
+      };
+      const folded = foldable(changed, tuning, apply);
+      setOrigin([folded], original.origin);
+      return folded;
+    },
+  };
+  return original;
 }
 
 function checkFilter(

@@ -275,6 +275,12 @@ export function fromNode(
   });
 }
 
+/** Gives an origin to `values` and to what they are made from, where none is. */
+export function setOrigin(values: readonly Value[], origin?: string): void {
+  const isOld = (value: Value): boolean => value.origin !== undefined;
+  for (const value of ancestry(values, isOld)) value.origin ??= origin;
+}
+
 /** `roots` and what they are made from, operands first. */
 export function ancestry(
   roots: readonly Value[],
