@@ -1,5 +1,6 @@
 /** The undirected weighted graph that every search works on. */
 import type { Network } from "../network.ts";
+import { type IncomingBlock, incomingBlocks } from "./transpose.ts";
 
 /**
  * Adjacency lists in CSR form, without self-loops or repeats. Each edge is
@@ -27,20 +28,45 @@ export function sharedInts(length: number): Int32Array {
 export function symmetrise(
   network: Network,
 ): { graph: Graph; selfLoops: number } {
-  const { offsets: outStart, targets } = network;
-  const size = outStart.length - 1;
-  const { start: inStart, sources } = transpose(network);
-  // Pages past the last edge are never touched, so they take no memory.
-  const neighbours = sharedInts(2 * targets.length);
-  const edgeWeights = sharedInts(2 * targets.length);
-  const offsets = sharedInts(size + 1);
-  let count = 0;
+  const size = network.offsets.length - 1;
+  const synapses = network.targets.length;
+  const room: Graph = {
+    size,
+    offsets: sharedInts(size + 1),
+    neighbours: sharedInts(2 * synapses),
+    edgeWeights: sharedInts(2 * synapses),
+    vertexWeights: sharedInts(size).fill(1),
+  };
   let selfLoops = 0;
-  for (let v = 0; v < size; v++) {
-    let i = outStart[v];
-    let j = inStart[v];
-    const outEnd = outStart[v + 1];
-    const inEnd = inStart[v + 1];
+  // The second halves serve as scratch. Rows written so far hold at most every
+  // outgoing synapse and the incoming ones already read, so they never overtake.
+  const from = room.neighbours.subarray(synapses);
+  const places = room.edgeWeights.subarray(synapses);
+  for (const block of incomingBlocks(network, from, places)) {
+    selfLoops += mergeRows(network, block, room);
+  }
+  const ends = room.offsets[size];
+  const graph = {
+    ...room,
+    neighbours: room.neighbours.subarray(0, ends),
+    edgeWeights: room.edgeWeights.subarray(0, ends),
+  };
+  return { graph, selfLoops };
+}
+
+/** Writes the block's rows of `graph`, and returns its number of self-loops. */
+function mergeRows(
+  { offsets: outStart, targets }: Network,
+  { first, count, start, sources }: IncomingBlock,
+  { size, offsets, neighbours, edgeWeights }: Graph,
+): number {
+  let ends = offsets[first];
+  let selfLoops = 0;
+  for (let v = first; v < first + count; v++) {
+    let i = outStart[v] | 0;
+    let j = start[v - first];
+    const outEnd = outStart[v + 1] | 0;
+    const inEnd = start[v - first + 1];
     while (i < outEnd || j < inEnd) {
       const target = i < outEnd ? targets[i] | 0 : size;
       const source = j < inEnd ? sources[j] : size;
@@ -54,35 +80,12 @@ export function symmetrise(
         selfLoops++;
         continue;
       }
-      neighbours[count] = u;
-      edgeWeights[count++] = isOut + isIn;
+      neighbours[ends] = u;
+      edgeWeights[ends++] = isOut + isIn;
     }
-    offsets[v + 1] = count;
+    offsets[v + 1] = ends;
   }
-  const graph = {
-    size,
-    offsets,
-    neighbours: neighbours.subarray(0, count),
-    edgeWeights: edgeWeights.subarray(0, count),
-    vertexWeights: sharedInts(size).fill(1),
-  };
-  return { graph, selfLoops };
-}
-
-function transpose(
-  { offsets, targets }: Network,
-): { start: Int32Array; sources: Int32Array } {
-  const size = offsets.length - 1;
-  const start = new Int32Array(size + 1);
-  for (let i = 0; i < targets.length; i++) start[targets[i] + 1]++;
-  for (let v = 0; v < size; v++) start[v + 1] += start[v];
-  const next = start.slice(0, size);
-  const sources = new Int32Array(targets.length);
-  for (let v = 0; v < size; v++) {
-    const end = offsets[v + 1];
-    for (let i = offsets[v]; i < end; i++) sources[next[targets[i]]++] = v;
-  }
-  return { start, sources };
+  return selfLoops;
 }
 
 /** The weight of the edges between clusters. */

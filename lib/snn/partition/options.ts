@@ -113,25 +113,37 @@ export function checkWarmStart(
  * Checks the network and the options that say what to solve. `rules` is absent
  * when the problem is a plain cut under a capacity and a number of clusters.
  */
-export function defineProblem(
+export function checkRules(
   network: Network,
   options: PartitionOptions,
-): { problem: Problem; rules?: CoreRules; limits: Limits } {
+): { limits: Limits; rules?: CoreRules } {
   checkNetwork(network);
+  const limits = resolveLimits(network, options);
+  return { limits, rules: resolveRules(network, limits, options) };
+}
+
+/** Builds the graph. A limit that is absent or past N becomes N. */
+export function buildProblem(network: Network, limits: Limits): Problem {
   const n = neuronCount(network);
-  const limits = resolveLimits(n, options);
-  const rules = resolveRules(network, limits, options);
-  const problem = {
+  return {
     network,
     ...symmetrise(network),
     capacity: Math.max(1, Math.min(limits.capacity ?? n, n)),
     clusters: Math.max(1, Math.min(limits.clusters ?? n, n)),
   };
-  return { problem, rules, limits };
+}
+
+/** {@link checkRules} and {@link buildProblem} in one. */
+export function defineProblem(
+  network: Network,
+  options: PartitionOptions,
+): { problem: Problem; rules?: CoreRules; limits: Limits } {
+  const { limits, rules } = checkRules(network, options);
+  return { problem: buildProblem(network, limits), rules, limits };
 }
 
 /** The limits that the options name or take from a chip, and no others. */
-export function statedLimits(options: PartitionOptions): Limits {
+function statedLimits(options: PartitionOptions): Limits {
   const chip = options.chip === undefined
     ? undefined
     : resolveChip(options.chip);
@@ -143,16 +155,24 @@ export function statedLimits(options: PartitionOptions): Limits {
   });
 }
 
-function resolveLimits(n: number, options: PartitionOptions): Limits {
+/** The error for a call without a limit, saying what to `give`. */
+export function noLimit(give: string): RangeError {
+  return badValue(
+    "No limit was given. One cluster holding every neuron always has the " +
+      `highest Q, so give ${give}`,
+  );
+}
+
+/** The limits in force, refused if the neurons cannot fit. */
+export function resolveLimits(
+  network: Network,
+  options: PartitionOptions,
+): Limits {
+  const n = neuronCount(network);
   const limits = statedLimits(options);
   const { capacity, clusters } = limits;
   const given = Object.keys(limits).length;
-  if (given === 0) {
-    throw badValue(
-      "No limit was given. One cluster holding every neuron always has the " +
-        "highest Q, so give a capacity, a number of clusters or a chip",
-    );
-  }
+  if (given === 0) throw noLimit("a capacity, a number of clusters or a chip");
   if (clusters === undefined) return limits;
   if (given === 1) {
     const even = Math.max(1, Math.ceil(n / clusters));

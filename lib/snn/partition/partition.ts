@@ -4,16 +4,25 @@ import { cheapBound } from "../bounds/cheap.ts";
 import { type Network, neuronCount } from "../network.ts";
 import { cutWeight } from "./graph.ts";
 import { minimiseCut } from "./heuristic.ts";
-import { checkSettings, checkWarmStart, defineProblem } from "./options.ts";
+import { isScattered, renumberForLocality } from "./locality.ts";
+import {
+  buildProblem,
+  checkRules,
+  checkSettings,
+  checkWarmStart,
+} from "./options.ts";
 import type { CoreRules, Problem } from "./problem.ts";
 import { showPartition } from "./result.ts";
 import { Run } from "./run.ts";
 import { brokenLimit, brokenRule, recount } from "./score.ts";
-import { renumber } from "./search/labels.ts";
+import { gather, renumber } from "./search/labels.ts";
 import type { PartitionOptions, PartitionResult } from "./types.ts";
 
 /** Up to this many neurons, a proof is tried without being asked for. */
 const PROVE_UNASKED = 20;
+
+/** Past this many, the best bound is far tighter than branch and cut's first. */
+const BOUND_BEFORE_PROOF = 72;
 
 /**
  * Splits a network into clusters within the limits, maximising
@@ -44,13 +53,21 @@ export async function partition(
   options: PartitionOptions = {},
 ): Promise<PartitionResult> {
   using run = new Run(checkSettings(options), options);
-  const { problem, rules, limits } = defineProblem(network, options);
+  const { limits, rules } = checkRules(network, options);
+  const warmStart = checkWarmStart(network, options);
+  const local = rules === undefined && isScattered(network)
+    ? renumberForLocality(network)
+    : undefined;
+  const problem = buildProblem(local?.network ?? network, limits);
+  const start = local && warmStart ? gather(warmStart, local.order) : warmStart;
   const { clusterOf, bound, proved } = await solve(
     problem,
     rules,
+    start,
     options,
     run,
   );
+  if (local) clusterOf.slice().forEach((c, i) => clusterOf[local.order[i]] = c);
   const { seconds } = run;
   const stoppedBy = run.stoppedBy();
 
@@ -92,21 +109,24 @@ function meetsBound(
   network: Network,
   rules?: CoreRules,
 ): boolean {
-  const countsSynapses = rules?.objective !== "traffic" && !rules?.rates;
-  return internal === (countsSynapses ? bound : network.targets.length);
+  return internal === (countsSynapses(rules) ? bound : network.targets.length);
+}
+
+function countsSynapses(rules?: CoreRules): boolean {
+  return rules?.objective !== "traffic" && !rules?.rates;
 }
 
 /** Runs the stages in order. Those with a solver are loaded only if needed. */
 async function solve(
   problem: Problem,
   rules: CoreRules | undefined,
+  warmStart: Int32Array | undefined,
   options: PartitionOptions,
   run: Run,
 ): Promise<{ clusterOf: Int32Array; bound: number; proved: boolean }> {
   const { network, graph } = problem;
   const { search } = run;
   const synapses = network.targets.length;
-  const warmStart = checkWarmStart(network, options);
   let bound = cheapBound(problem);
   let proved = false;
   let clusterOf: Int32Array;
@@ -122,8 +142,7 @@ async function solve(
   run.stoppedBy();
   if (rules === undefined) {
     clusterOf = await minimiseCut(problem, search, warmStart, record);
-    if (run.steps.length === 0 || run.stoppedBy()) record("heuristics");
-    else record(run.steps.at(-1)!.method, synapses - internal);
+    record(run.steps.at(-1)?.method ?? "heuristics");
     if (search.methods?.includes("ilp") && isOpen()) {
       const { improveByIlp } = await import("../exact/neighbourhoods.ts");
       clusterOf = await improveByIlp(problem, clusterOf, search);
@@ -139,7 +158,9 @@ async function solve(
     ));
     record("heuristics");
   }
-  if (options.bound && isOpen()) {
+  const boundFirst = options.exact && graph.size > BOUND_BEFORE_PROOF &&
+    countsSynapses(rules);
+  if ((options.bound || boundFirst) && isOpen()) {
     const { bestBound } = await import("../bounds/best.ts");
     bound = Math.min(bound, await bestBound(problem, clusterOf, search, rules));
     record("bound");

@@ -12,7 +12,7 @@
  * rises as the temperature falls, which squeezes the overload out.
  */
 import type { Random } from "../../../core/random.ts";
-import { type Graph, total } from "../graph.ts";
+import { total } from "../graph.ts";
 import type { CutProblem } from "../problem.ts";
 import { rebalance } from "./rebalance.ts";
 import { ScanWalk } from "./scan_walk.ts";
@@ -23,6 +23,8 @@ import type { Walk } from "./walk.ts";
 export interface Schedule {
   /** The number of sweeps over the boundary. */
   readonly sweeps: number;
+  /** Cooling speeds up to end within this much work (see {@link Walk.work}). */
+  readonly work: number;
   /** The first temperature, in units of the graph's {@link gainScale}. */
   readonly heat: number;
   /** Whether to end within the capacity. Coarse levels need only come close. */
@@ -32,28 +34,33 @@ export interface Schedule {
 /** The largest vertex × cluster table: 64 MB. */
 const MAX_TABLE_CELLS = 2 ** 24;
 
-/** Fewer sweeps than this do not repay a table. */
-const MIN_TABLE_SWEEPS = 40;
-
-/** Whether annealing can afford many cheap sweeps on this problem. */
-export function fitsTable({ graph, clusters }: CutProblem): boolean {
-  return graph.size * clusters <= MAX_TABLE_CELLS;
-}
-
-/** The spread of a vertex's gain under random labels: the mean of √Σ weight². */
-function gainScale({ size, offsets, edgeWeights }: Graph): number {
-  const step = Math.ceil(size / 2000);
-  let sum = 0;
-  let count = 0;
+/**
+ * The size of a typical gain: the mean over vertices of √Σ weight², counting
+ * only the share of edges that lies inside a cluster. From a sample.
+ */
+function gainScale(
+  { graph, clusters }: CutProblem,
+  clusterOf: Int32Array,
+): number {
+  const { size, offsets, neighbours, edgeWeights } = graph;
+  const step = Math.ceil(size / 1000);
+  let roots = 0;
+  let linked = 0;
+  let inside = 0;
+  let all = 0;
   for (let v = 0; v < size; v += step) {
     let squares = 0;
     for (let e = offsets[v]; e < offsets[v + 1]; e++) {
-      squares += edgeWeights[e] * edgeWeights[e];
+      const weight = edgeWeights[e];
+      squares += weight * weight;
+      all += weight;
+      if (clusterOf[neighbours[e]] === clusterOf[v]) inside += weight;
     }
-    sum += Math.sqrt(squares);
-    if (squares > 0) count++;
+    roots += Math.sqrt(squares);
+    if (squares > 0) linked++;
   }
-  return count === 0 ? 1 : sum / count;
+  if (linked === 0) return 1;
+  return roots / linked * Math.max(inside / all, 1 / clusters) ** 0.5;
 }
 
 /**
@@ -63,32 +70,36 @@ function gainScale({ size, offsets, edgeWeights }: Graph): number {
 export function anneal(
   problem: CutProblem,
   clusterOf: Int32Array,
-  { sweeps, heat, strict }: Schedule,
+  { sweeps, work, heat, strict }: Schedule,
   random: Random,
   stopped: () => boolean,
 ): void {
   const { graph, capacity } = problem;
-  const useTable = fitsTable(problem) && sweeps >= MIN_TABLE_SWEEPS;
+  const useTable =
+    graph.size * problem.clusters <= Math.min(MAX_TABLE_CELLS, 1 * work);
   const start = (): Walk =>
     new (useTable ? TableWalk : ScanWalk)(problem, clusterOf, random);
-  const scale = gainScale(graph);
+  const scale = gainScale(problem, clusterOf);
   const meanWeight = total(graph.vertexWeights) / graph.size;
   const hot = heat * scale;
   const cold = Math.min(hot, 0.05 * scale);
   // Large clusters can overflow by more vertices without changing their shape.
   const give = Math.max(1, capacity / meanWeight / 10) ** 0.7;
   const firm = 0.5 * scale / meanWeight ** 2;
-  const soft = 0.4 * scale / meanWeight ** 2 / give;
+  const soft = 0.8 * scale / meanWeight ** 2 / give;
 
   if (stopped()) {
     if (strict) rebalance(problem, clusterOf);
     return;
   }
   const walk = start();
-  const priceStep = Math.min(0.5, 2 / Math.sqrt(sweeps));
-  const tail = 0.1;
-  for (let sweep = 1; sweep <= sweeps && !stopped(); sweep++) {
-    const time = sweep / sweeps;
+  const tail = 0.2;
+  for (let sweep = 1, time = 0; time < 1 && !stopped(); sweep++) {
+    time = Math.min(1, Math.max(sweep / sweeps, walk.work / work));
+    const priceStep = Math.min(
+      0.5,
+      2 * Math.sqrt(Math.max(time, 1 / sweeps) / sweep),
+    );
     const late = Math.max(0, (time - 1 + tail) / tail);
     const temperature = (hot + (cold - hot) * time ** 1) * (1 - 0.7 * late);
     walk.reprice(
@@ -103,8 +114,10 @@ export function anneal(
   if (stopped()) return;
   const polish = feasible ? walk : start();
   polish.forbidOverload();
+  const limit = polish.work + 0.1 * work;
   const rounds = Math.ceil(sweeps * 0.02);
   for (let left = rounds - 1; left >= 0 && !stopped(); left--) {
+    if (polish.work > limit) left = 0;
     polish.sweep(0.5 * cold * left / rounds);
   }
 }

@@ -3,6 +3,8 @@ import type { Random } from "../../../core/random.ts";
 import { type Graph, total } from "../graph.ts";
 import { identity, loadsOf, membersOf, renumber, Tally } from "./labels.ts";
 
+const SLOT_MASK = 2 ** 15 - 1;
+
 /** How to merge. */
 export interface Coarsening {
   /** Matching suits meshes; label propagation suits high or skewed degrees. */
@@ -105,34 +107,51 @@ function propagate(
   within: Int32Array | undefined,
   random: Random,
 ): Int32Array {
-  const { size, vertexWeights } = graph;
+  const { size, offsets, neighbours, edgeWeights, vertexWeights } = graph;
   const groupOf = identity(size);
   const loads = vertexWeights.slice();
-  const tally = new Tally(size);
-  const { weights, labels } = tally;
+  // Groups share slots in a table that stays in cache. On a large graph a few
+  // collide, which at worst sends a vertex to another neighbouring group.
+  const weights = new Int32Array(Math.min(size, SLOT_MASK + 1));
+  const labels = new Int32Array(size + 1);
   for (let round = 0; round < 2; round++) {
+    // While vertices are still alone, a stretch of a long row chooses as well.
+    const most = round === 0 ? 32 : size;
     for (let i = 0; i < size; i++) {
       const v = order[i];
       const weight = vertexWeights[v];
-      tally.add(graph, groupOf, v);
+      const all = offsets[v + 1] - offsets[v];
+      const degree = Math.min(all, most);
+      const first = offsets[v] +
+        (all > most ? random.below(all - most + 1) : 0);
+      // On their own these loads overlap, which hides their cache misses.
+      for (let j = 0; j < degree; j++) {
+        labels[j] = groupOf[neighbours[first + j]];
+      }
+      let count = 0;
+      for (let j = 0; j < degree; j++) {
+        const group = labels[count] = labels[j];
+        const before = weights[group & SLOT_MASK];
+        count = (count + ((before - 1) >>> 31)) | 0;
+        weights[group & SLOT_MASK] = before + edgeWeights[first + j];
+      }
       let chosen = groupOf[v];
-      let best = weights[chosen];
+      let best = weights[chosen & SLOT_MASK];
       loads[chosen] -= weight;
       // Starting at a random place breaks ties at random.
-      const count = tally.count;
       for (let j = 0, at = random.below(count); j < count; j++) {
         const group = labels[at];
         if (++at === count) at = 0;
+        const connection = weights[group & SLOT_MASK];
+        weights[group & SLOT_MASK] = 0;
         if (
-          weights[group] > best && loads[group] + weight <= maxWeight &&
+          connection > best && loads[group] + weight <= maxWeight &&
           (within === undefined || within[group] === within[v])
         ) {
-          best = weights[group];
+          best = connection;
           chosen = group;
         }
-        weights[group] = 0;
       }
-      tally.count = 0;
       loads[chosen] += weight;
       groupOf[v] = chosen;
     }

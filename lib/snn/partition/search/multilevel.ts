@@ -7,6 +7,7 @@ import { bisectRecursively } from "./bisect.ts";
 import { coarsen, type Coarsening, restrict } from "./coarsen.ts";
 import { gather, identity, largest, loadsOf, overlay } from "./labels.ts";
 import { packGroups } from "./rebalance.ts";
+import { sparsify } from "./sparsify.ts";
 
 /** What one cycle does. */
 export interface Cycle {
@@ -15,11 +16,10 @@ export interface Cycle {
   readonly growth: number;
   /** Coarsening stops when a cluster holds about this many vertices. */
   readonly grain: number;
-  /** Annealing sweeps on the input graph, and their first temperature. */
+  /** How to anneal the input graph. Coarser graphs get a part of the effort. */
   readonly sweeps: number;
+  readonly work: number;
   readonly heat: number;
-  /** The same on each coarser graph. */
-  readonly coarseSweeps: number;
   readonly coarseHeat: number;
   /** Starts of each bisection. With 0 the first partition is random. */
   readonly tries: number;
@@ -83,9 +83,19 @@ export function runCycle(
         level.coarseOf,
       );
     report(`refining ${graph.size} vertices`);
-    const sweeps = strict ? cycle.sweeps : cycle.coarseSweeps;
-    const heat = strict ? cycle.heat : cycle.coarseHeat;
-    anneal(here, clusterOf, { sweeps, heat, strict }, random, stopped);
+    const shrink = graph.neighbours.length / problem.graph.neighbours.length;
+    anneal(
+      here,
+      clusterOf,
+      strict ? { ...cycle, strict } : {
+        sweeps: Math.max(100, Math.ceil(0.2 * cycle.sweeps)),
+        work: 1 + 0.7 * Math.sqrt(shrink) * cycle.work,
+        heat: cycle.coarseHeat,
+        strict,
+      },
+      random,
+      stopped,
+    );
     return clusterOf;
   };
   return parents.length === 0 ? solve(problem.graph) : solve(
@@ -112,7 +122,7 @@ function firstPartition(
     return random.shuffle(identity(graph.size)).map((v) => v % clusters);
   }
   const split = bisectRecursively(
-    { ...problem, clusters },
+    { graph: sparsify(graph), capacity, clusters },
     tries,
     random,
     stopped,

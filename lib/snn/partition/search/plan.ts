@@ -2,7 +2,6 @@
 import { deriveSeed, Random } from "../../../core/random.ts";
 import type { CutProblem } from "../problem.ts";
 import type { Effort, Method } from "../types.ts";
-import { fitsTable } from "./anneal.ts";
 import type { Cycle } from "./multilevel.ts";
 
 /** The cycles of one search. */
@@ -22,61 +21,59 @@ export interface Plan {
 interface Budget {
   readonly cycles: number;
   readonly sweeps: number;
-  /** Large graphs get less, to fit `baseMs` + `edgeNs` for each edge end. */
-  readonly baseMs: number;
-  readonly edgeNs: number;
+  /** Large graphs get less: this much work, and `passes` over their edges. */
+  readonly work: number;
+  readonly passes: number;
 }
 
-const MIN_SWEEPS = 6;
+/** What coarsening and the first partition cost, in passes over the edges. */
+const SETUP_PASSES = 12;
+
+/** A unit of work takes about 3 ns. */
+const WORK_PER_MS = 3e5;
 
 /** Plans the search. The plan never depends on the machine or on threads. */
 export function planSearch(
-  problem: CutProblem,
+  { graph }: CutProblem,
   effort: Effort,
   methods: readonly Method[],
   seed: number,
 ): Plan {
   const BUDGETS: Readonly<Record<Effort, Budget>> = {
-    fast: { cycles: 1, sweeps: 300, baseMs: 20, edgeNs: 0 },
-    default: { cycles: 32, sweeps: 1200, baseMs: 5000, edgeNs: 300 },
-    best: { cycles: 240, sweeps: 3000, baseMs: 60_000, edgeNs: 2000 },
+    fast: { cycles: 1, sweeps: 100, work: 2e6, passes: 6 },
+    default: { cycles: 32, sweeps: 1200, work: 1e9, passes: 40 },
+    best: { cycles: 240, sweeps: 3000, work: 1.5e10, passes: 300 },
   };
   const budget = BUDGETS[effort];
-  const { size, neighbours: { length: ends } } = problem.graph;
-  const setupMs = 1e-4 * ends;
-  const sweepMs = 1e-6 *
-    (fitsTable(problem) ? 6 * size + 0.1 * ends : 3 * ends);
-  // A few dozen vertices have few partitions worth visiting.
-  const need = Math.min(1, size / 100);
-  const fullMs = need * budget.cycles *
-    (setupMs + need * budget.sweeps * sweepMs);
-  const allowedMs = Math.min(
-    fullMs,
-    budget.baseMs + 1e-6 * budget.edgeNs * ends,
-  );
-  // What a large graph cannot afford comes off cycles and sweeps alike.
-  const cycles = Math.ceil(
-    need * budget.cycles * Math.sqrt(allowedMs / fullMs),
-  );
-  const affordable = (allowedMs / cycles - (cycles > 1 ? setupMs : 0)) /
-    sweepMs;
   const anneals = methods.includes("annealing");
   const multilevel = methods.includes("multilevel");
-  const sweeps = Math.max(
-    MIN_SWEEPS,
-    Math.round(Math.min(affordable, anneals ? budget.sweeps : 20)),
+  const pass = graph.neighbours.length + 4 * graph.size;
+  const sparse = graph.neighbours.length < 16 * graph.size;
+  // A few dozen vertices have few partitions worth visiting.
+  const need = Math.min(1, graph.size / 100);
+  const sweeps = anneals ? Math.ceil(need * budget.sweeps) : 20;
+  const fullCycle = SETUP_PASSES * pass + sweeps * (2 * graph.size + pass / 32);
+  const allowed = budget.work + budget.passes * pass;
+  // What a large graph cannot afford comes off cycles and sweeps alike.
+  const share = Math.min(1, allowed / (budget.cycles * fullCycle));
+  const cycles = Math.ceil(
+    Math.min(
+      need * budget.cycles * Math.sqrt(share),
+      allowed / (2 * SETUP_PASSES * pass),
+    ),
   );
+  const work = allowed / cycles;
   const brood = cycles >= 64 ? 8 : cycles >= 16 ? 4 : 2;
   const generations = methods.includes("recombination")
     ? Math.floor(0.65 * cycles / brood)
     : 0;
-  const sparse = ends < 16 * size;
 
   return {
     starts: cycles - generations * brood,
     generations,
     brood,
-    modelledMs: cycles * (setupMs + sweeps * sweepMs),
+    modelledMs: cycles * Math.min(fullCycle, work + SETUP_PASSES * pass) /
+      WORK_PER_MS,
     cycle(index, parents) {
       const random = new Random(deriveSeed(seed, index));
       const between = (low: number, high: number): number =>
@@ -84,25 +81,25 @@ export function planSearch(
           ? Math.sqrt(low * high)
           : low * (high / low) ** random.float();
       const isChild = parents.length > 0;
-      const heat = isChild ? between(0.12, 0.3) : between(0.15, 0.45);
+      const heat = isChild ? between(0.13, 0.35) : between(0.17, 0.55);
       const coarseHeat = between(0.1, 0.4);
       return {
         seed: random.uint32(),
-        method: (cycles === 1 ? sparse : random.float() < 0.5)
+        method: (cycles === 1 ? sparse && 0 : random.float() < 0.5)
           ? "matching"
           : "propagation",
-        growth: cycles === 1 ? 16 : between(3, 8),
+        growth: cycles === 1 ? 64 : between(3, 8),
         grain: !multilevel
           ? Infinity
           : isChild
           ? between(2, 8)
           : cycles === 1
-          ? 12
+          ? 8
           : between(4, 24),
         sweeps,
-        heat: anneals ? (sweeps < 40 ? 0.1 : multilevel ? heat : 0.45) : 0,
-        coarseSweeps: Math.max(8, Math.round(sweeps * 0.2)),
-        coarseHeat: anneals ? (sweeps < 40 ? 0.1 : coarseHeat) : 0,
+        work,
+        heat: anneals ? (cycles === 1 ? 0.25 : multilevel ? heat : 0.45) : 0,
+        coarseHeat: anneals ? (cycles === 1 ? 0.3 : coarseHeat) : 0,
         tries: multilevel ? 3 : 0,
         parents,
       };

@@ -1,62 +1,82 @@
 /** Annealing moves for any number of clusters, in O(vertices) memory. */
 import { Tally } from "./labels.ts";
-import { EXPONENTIAL, ramp, Walk } from "./walk.ts";
+import { EXPONENTIAL, nextBits, ramp, Walk } from "./walk.ts";
 
-/** Counts a vertex's edges when its turn comes, and offers its best move. */
+/** The margin of a vertex with no edge out of its cluster. */
+const INTERIOR = 2 ** 30;
+
+/** Counts a vertex's edges when it might move, and offers its best move. */
 export class ScanWalk extends Walk {
+  /**
+   * A lower bound on each vertex's weight to its own cluster less that to any
+   * other. Most offers are refused on this alone, without reading an edge.
+   */
+  readonly margins = new Int32Array(this.graph.size).fill(-INTERIOR);
   readonly #tally = new Tally(this.loads.length);
 
   override sweep(temperature: number): void {
-    const { graph, clusterOf, pressures, active, isActive, random } = this;
-    const tally = this.#tally;
-    const { weights, labels } = tally;
+    const { size, vertexWeights } = this.graph;
+    const { clusterOf, pressures, margins } = this;
     const penalty = this.stiffness / 8;
-    for (let i = 0; i < this.activeCount; i++) {
-      const v = active[i];
-      const home = clusterOf[v];
-      const weight = graph.vertexWeights[v];
-      tally.add(graph, clusterOf, v);
-      const count = tally.count;
-      const own = weights[home];
-      if (count === (own > 0 ? 1 : 0)) {
-        isActive[v] = 0;
-        tally.clear();
-        continue;
-      }
-      weights[home] = 0;
-      const from = pressures[home];
-      const bits = random.uint32();
-      // What a cluster must offer, after its own penalty, to win the vertex.
-      let best = own + penalty * (ramp(from - weight) - ramp(from)) -
-        temperature * EXPONENTIAL[bits >>> 22] - 1e-9;
-      let target = home;
-      for (let j = 0, at = (bits & 0x3fffff) % count; j < count; j++) {
-        const c = labels[at];
-        if (++at === count) at = 0;
-        const connection = weights[c];
-        weights[c] = 0;
-        if (connection <= best || c === home) continue;
-        const into = pressures[c];
-        const offer = connection - penalty * (ramp(into + weight) - ramp(into));
-        if (offer <= best) continue;
-        best = offer;
-        target = c;
-      }
-      tally.count = 0;
-      if (target !== home) this.relabel(v, home, target), this.#wakeLater(v);
+    let bits = this.random.uint32() | 0;
+    for (let v = 0; v < size; v++) {
+      if (margins[v] === INTERIOR) continue;
+      bits = nextBits(bits);
+      const from = pressures[clusterOf[v]];
+      const urge = temperature * EXPONENTIAL[bits >>> 22] +
+        penalty * (ramp(from) - ramp(from - vertexWeights[v]));
+      if (urge >= margins[v]) this.#offer(v, urge, (bits >>> 8) & 0x3fff);
     }
-    let count = 0;
-    for (let v = 0; v < graph.size; v++) {
-      active[count] = v;
-      count += isActive[v];
-    }
-    this.activeCount = count;
+    this.work += size;
   }
 
-  #wakeLater(v: number): void {
-    const { offsets, neighbours } = this.graph;
-    const { isActive } = this;
+  /** Moves `v` to its best cluster if that loses no more than `urge`. */
+  #offer(v: number, urge: number, salt: number): void {
+    const { graph, clusterOf, pressures } = this;
+    const tally = this.#tally;
+    tally.add(graph, clusterOf, v);
+    const { weights, labels, count } = tally;
+    const home = clusterOf[v];
+    const own = weights[home];
+    const weight = graph.vertexWeights[v];
+    const penalty = this.stiffness / 8;
+    weights[home] = 0;
+    let target = home;
+    let best = own - urge - 1e-9;
+    let strongest = 0;
+    // Starting at a random place breaks ties at random.
+    for (let j = 0, at = (salt * count) >>> 14; j < count; j++) {
+      const c = labels[at];
+      if (++at === count) at = 0;
+      const connection = weights[c];
+      weights[c] = 0;
+      strongest += (connection - strongest) & ((strongest - connection) >> 31);
+      if (connection <= best || c === home) continue;
+      const into = pressures[c];
+      const offer = connection - penalty * (ramp(into + weight) - ramp(into));
+      if (offer <= best) continue;
+      best = offer;
+      target = c;
+    }
+    tally.count = 0;
+    this.work += 8 + graph.offsets[v + 1] - graph.offsets[v] + count;
+    if (target !== home) this.#move(v, home, target);
+    else this.margins[v] = strongest === 0 ? INTERIOR : own - strongest;
+  }
+
+  #move(v: number, home: number, target: number): void {
+    const { offsets, neighbours, edgeWeights } = this.graph;
+    const { margins } = this;
     const end = offsets[v + 1];
-    for (let e = offsets[v]; e < end; e++) isActive[neighbours[e]] = 1;
+    for (let e = offsets[v]; e < end; e++) {
+      const u = neighbours[e];
+      const margin = margins[u];
+      margins[u] = margin === INTERIOR
+        ? -INTERIOR
+        : Math.max(-INTERIOR, margin - 2 * edgeWeights[e]);
+    }
+    margins[v] = -INTERIOR;
+    this.relabel(v, home, target);
+    this.work += (end - offsets[v]) >> 1;
   }
 }

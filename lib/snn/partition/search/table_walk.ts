@@ -1,13 +1,18 @@
 /** Annealing moves for few clusters: a table makes each offer cost O(1). */
 import type { Random } from "../../../core/random.ts";
 import type { CutProblem } from "../problem.ts";
-import { EXPONENTIAL, ramp, Walk } from "./walk.ts";
+import { identity } from "./labels.ts";
+import { EXPONENTIAL, nextBits, ramp, Walk } from "./walk.ts";
 
 /** Offers each vertex the cluster of a random neighbour. */
 export class TableWalk extends Walk {
   /** The weight from vertex v to cluster c, at c · size + v. */
   readonly table: Int32Array;
   readonly #degrees: Int32Array;
+  /** The first `activeCount` include every vertex on a boundary. */
+  private readonly active = identity(this.graph.size);
+  private activeCount = this.graph.size;
+  private readonly isActive = new Uint8Array(this.graph.size).fill(1);
   #sweeps = 0;
 
   constructor(problem: CutProblem, clusterOf: Int32Array, random: Random) {
@@ -35,7 +40,7 @@ export class TableWalk extends Walk {
     let bits = this.random.uint32() | 0;
     for (let i = 0; i < activeCount; i++) {
       const v = active[i];
-      bits = (Math.imul(bits, 0x2c9277b5) + 0x3c6ef35f) | 0;
+      bits = nextBits(bits);
       const pick = (bits >>> 8) * 2 ** -24;
       const first = offsets[v];
       const degree = offsets[v + 1] - first;
@@ -43,7 +48,7 @@ export class TableWalk extends Walk {
         ? (pick * clusters) | 0
         : clusterOf[neighbours[first + ((pick * degree) | 0)]];
       const home = clusterOf[v];
-      bits = (Math.imul(bits, 0x2c9277b5) + 0x3c6ef35f) | 0;
+      bits = nextBits(bits);
       const weight = vertexWeights[v];
       const into = pressures[target];
       const from = pressures[home];
@@ -56,6 +61,7 @@ export class TableWalk extends Walk {
         this.#move(v, home, target);
       }
     }
+    this.work += 2 * activeCount + clusters;
   }
 
   #move(v: number, home: number, target: number): void {
@@ -71,7 +77,22 @@ export class TableWalk extends Walk {
       table[into + u] += weight;
     }
     this.relabel(v, home, target);
-    this.wake(v);
+    this.#wake(v);
+    this.work += 4 + ((end - offsets[v]) >> 1);
+  }
+
+  /** Activates the neighbours of a vertex that has moved. */
+  #wake(v: number): void {
+    const { active, isActive } = this;
+    if (this.activeCount === active.length) return;
+    const { offsets, neighbours } = this.graph;
+    const end = offsets[v + 1];
+    for (let e = offsets[v]; e < end; e++) {
+      const u = neighbours[e];
+      if (isActive[u] === 1) continue;
+      isActive[u] = 1;
+      active[this.activeCount++] = u;
+    }
   }
 
   /** Deactivates vertices with no edge out of their cluster, if they are many. */

@@ -10,6 +10,11 @@ export const EXPONENTIAL: Float64Array = Float64Array.from(
   (_, i) => -Math.log((i + 0.5) / 1024),
 );
 
+/** A linear congruential step: fast, and good enough in its high bits. */
+export function nextBits(bits: number): number {
+  return (Math.imul(bits, 0x2c9277b5) + 0x3c6ef35f) | 0;
+}
+
 /** 4 · max(0, x)², without a branch. */
 export function ramp(x: number): number {
   const twice = x + Math.abs(x);
@@ -18,16 +23,14 @@ export function ramp(x: number): number {
 
 /** A random walk over partitions, one vertex move at a time. */
 export abstract class Walk {
+  /** Effort spent so far, in units of about one edge counted. */
+  work = 0;
   protected readonly graph: Graph;
   protected readonly capacity: number;
   protected readonly loads: Int32Array;
   /** price / stiffness + load − capacity, for each cluster. */
   protected readonly pressures: Float64Array;
   protected stiffness = 0.5;
-  /** The first `activeCount` include every vertex on a boundary. */
-  protected readonly active: Int32Array;
-  protected activeCount: number;
-  protected readonly isActive: Uint8Array;
   readonly #prices: Float64Array;
 
   constructor(
@@ -40,13 +43,9 @@ export abstract class Walk {
     this.loads = loadsOf(graph, clusterOf, clusters);
     this.pressures = new Float64Array(clusters);
     this.#prices = new Float64Array(clusters);
-    this.active = new Int32Array(graph.size);
-    for (let v = 0; v < graph.size; v++) this.active[v] = v;
-    this.activeCount = graph.size;
-    this.isActive = new Uint8Array(graph.size).fill(1);
   }
 
-  /** Offers each active vertex one move. */
+  /** Offers each vertex on a boundary one move. */
   abstract sweep(temperature: number): void;
 
   isFeasible(): boolean {
@@ -79,19 +78,5 @@ export abstract class Walk {
     this.loads[target] += weight;
     this.pressures[home] -= weight;
     this.pressures[target] += weight;
-  }
-
-  /** Activates the neighbours of a vertex that has moved. */
-  protected wake(v: number): void {
-    const { active, isActive } = this;
-    if (this.activeCount === active.length) return;
-    const { offsets, neighbours } = this.graph;
-    const end = offsets[v + 1];
-    for (let e = offsets[v]; e < end; e++) {
-      const u = neighbours[e];
-      if (isActive[u] === 1) continue;
-      isActive[u] = 1;
-      active[this.activeCount++] = u;
-    }
   }
 }

@@ -1,0 +1,106 @@
+/** The networks of the partitioning benchmark, and their limits. */
+import { basename, extname, join } from "node:path";
+import { readTable } from "../../lib/core/table.ts";
+import { readNetwork } from "../../lib/snn/formats/read.ts";
+import {
+  convNetwork,
+  microcircuitNetwork,
+  mlpNetwork,
+  plantedNetwork,
+  reservoirNetwork,
+} from "../../lib/snn/generators/mod.ts";
+import { type Network, neuronCount } from "../../lib/snn/network.ts";
+
+/** A network with the limits that every tool is given. */
+export interface Instance {
+  readonly network: Network;
+  readonly capacity: number;
+  readonly clusters: number;
+  /** The lowest cut on record for METIS and any KaHIP preset. */
+  readonly bestCut?: number;
+}
+
+/** A row of `peer-cuts.tsv`. */
+export interface PeerCut {
+  /** Such as `ciona/16`: the file's stem and the number of clusters. */
+  readonly name: string;
+  readonly suite: "connectomes" | "meshes";
+  readonly path: string;
+  readonly clusters: number;
+  readonly capacity: number;
+  readonly bestCut: number;
+}
+
+const GENERATED_CAPACITY = 256;
+
+/** From 1 to 20 million synapses. */
+export const GENERATED: Readonly<Record<string, () => Network>> = {
+  "planted-1M": () =>
+    plantedNetwork({
+      neurons: 20_000,
+      clusterSize: 200,
+      inside: 0.21,
+      outside: 5e-4,
+    }),
+  "planted-10M": () =>
+    plantedNetwork({
+      neurons: 100_000,
+      clusterSize: 500,
+      inside: 0.16,
+      outside: 2e-4,
+    }),
+  "conv-1M": () =>
+    convNetwork({
+      input: [2, 32, 32],
+      layers: [{ channels: 8 }, { channels: 16 }],
+    }),
+  "conv-13M": () =>
+    convNetwork({
+      input: [3, 64, 64],
+      layers: [{ channels: 16 }, { channels: 32, stride: 2 }, { channels: 24 }],
+    }),
+  "mlp-1M": () => mlpNetwork({ layers: [784, 1024, 512, 10] }),
+  "pruned-mlp-3M": () =>
+    mlpNetwork({ layers: [4096, 4096, 2048, 1024], density: 0.1 }),
+  "reservoir-1M": () => reservoirNetwork({ neurons: 40_000 }),
+  "reservoir-20M": () =>
+    reservoirNetwork({ neurons: 200_000, fanOut: 100, dimensions: 2 }),
+  "microcircuit-1M": () => microcircuitNetwork({ scale: 0.06 }),
+  "microcircuit-18M": () => microcircuitNetwork({ scale: 0.25 }),
+};
+
+/** The rows of `peer-cuts.tsv`; none without the data folder. */
+export async function peerCuts(dataDir?: string): Promise<PeerCut[]> {
+  if (dataDir === undefined) return [];
+  const folder = join(dataDir, "networks");
+  const { header = [], rows } = await readTable(join(folder, "peer-cuts.tsv"));
+  return rows.map(({ cells }) => {
+    const [file, clusters, capacity, bestCut] = [
+      "file",
+      "clusters",
+      "capacity",
+      "best_cut",
+    ]
+      .map((column) => cells[header.indexOf(column)]);
+    return {
+      name: `${basename(file, extname(file))}/${clusters}`,
+      suite: file.startsWith("meshes/") ? "meshes" : "connectomes",
+      path: join(folder, file),
+      clusters: Number(clusters),
+      capacity: Number(capacity),
+      bestCut: Number(bestCut),
+    };
+  });
+}
+
+/** Generates or reads the instance of this name. */
+export async function loadInstance(
+  name: string,
+  dataDir?: string,
+): Promise<Instance> {
+  const row = (await peerCuts(dataDir)).find((row) => row.name === name);
+  if (row) return { ...row, network: await readNetwork(row.path) };
+  const network = GENERATED[name]();
+  const clusters = Math.ceil(1.03 * neuronCount(network) / GENERATED_CAPACITY);
+  return { network, capacity: GENERATED_CAPACITY, clusters };
+}

@@ -1,0 +1,214 @@
+import { join } from "node:path";
+import type { Figure } from "../charts/display.ts";
+import { badValue } from "../core/errors.ts";
+import { fileError, writeFile } from "../core/files.ts";
+import { toTextTable } from "../core/rows.ts";
+import { writeLp } from "../snn/exact/mod.ts";
+import { neuronName } from "../snn/network.ts";
+import { matrixChart, partition, searchChart } from "../snn/partition/mod.ts";
+import { noLimit, resolveLimits } from "../snn/partition/options.ts";
+import { type AnyPartition, summarise } from "../snn/partition/result.ts";
+import { chipChart, place, type Placement } from "../snn/placement/mod.ts";
+import { readPartition, writePartition } from "../snn/results/mod.ts";
+import { readRates } from "../snn/results/tables.ts";
+import type { Command, Flags, Invocation, Output } from "./command.ts";
+import { NETWORK_FLAGS, readNetworkOperand } from "./network_flags.ts";
+import {
+  FORMULATIONS,
+  LIMIT_FLAGS,
+  meshOptions,
+  problemOptions,
+  RULE_FLAGS,
+  SEARCH_FLAGS,
+  searchOptions,
+} from "./partition_flags.ts";
+
+/** Flags that replace the search, and the flags that then mean nothing. */
+const INSTEAD_OF_SEARCH = {
+  score: [...Object.keys({ ...SEARCH_FLAGS, ...RULE_FLAGS }), "write-lp"],
+  "write-lp": [...Object.keys(SEARCH_FLAGS), "out", "place", "mesh"],
+};
+
+/** Refuses what can be refused before a large file is read. */
+function checkCombination(flags: Flags): void {
+  for (const [mode, unused] of Object.entries(INSTEAD_OF_SEARCH)) {
+    const other = unused.find((name) => flags.has(name));
+    if (flags.has(mode) && other !== undefined) {
+      throw badValue(
+        `--${mode} runs no search, so it cannot go with --${other}`,
+      );
+    }
+  }
+  if (flags.has("formulation") && !flags.has("write-lp")) {
+    throw badValue("--formulation needs --write-lp");
+  }
+  if (!flags.has("score") && !hasLimit(flags)) {
+    throw noLimit("--capacity N, --clusters K or --chip NAME");
+  }
+}
+
+function hasLimit(flags: Flags): boolean {
+  return Object.keys(LIMIT_FLAGS).some((name) => flags.has(name));
+}
+
+async function run(call: Invocation): Promise<Output> {
+  const { operands: [path], flags, signal, onProgress, note } = call;
+  const rules = problemOptions(flags);
+  const search = searchOptions(flags);
+  const mesh = meshOptions(flags);
+  const formulation = flags.choice("formulation", FORMULATIONS);
+  checkCombination(flags);
+  const network = await readNetworkOperand(path, call);
+  const limits = hasLimit(flags) ? resolveLimits(network, rules) : {};
+  const [ratesFile, lpFile, scored, warm, out] = [
+    "rates",
+    "write-lp",
+    "score",
+    "warm-start",
+    "out",
+  ]
+    .map((name) => flags.text(name));
+  const rates = ratesFile === undefined
+    ? undefined
+    : await readRates(ratesFile, network);
+  if (lpFile !== undefined) {
+    await writeLp(network, lpFile, { ...rules, rates, formulation });
+    return { json: { lp: lpFile }, text: `Wrote ${lpFile}` };
+  }
+  const warmStart = warm === undefined
+    ? undefined
+    : await readPartition(warm, network);
+  if (out !== undefined) await prepareFolder(out);
+
+  const result: AnyPartition = scored === undefined
+    ? await partition(network, {
+      ...rules,
+      ...search,
+      rates,
+      warmStart,
+      signal,
+      onProgress,
+    })
+    : await readPartition(scored, network, { ...limits, rates });
+  // Saved before placement, which can still refuse a mesh that is too small.
+  if (out !== undefined && mesh) {
+    await writePartition(result, join(out, "partition.json"));
+  }
+  const placement = mesh &&
+    await place(result, { ...mesh, seed: search.seed, signal, onProgress });
+  if (out !== undefined) {
+    note(`Wrote ${(await save(out, result, placement)).join(", ")} in ${out}`);
+  }
+  return {
+    json: flags.has("json") && toJson(result, placement),
+    text: toText(result, placement),
+  };
+}
+
+/** A folder that cannot be written is better found before a long search. */
+async function prepareFolder(dir: string): Promise<void> {
+  try {
+    await Deno.mkdir(dir, { recursive: true });
+    await Deno.remove(await Deno.makeTempFile({ dir }));
+  } catch (cause) {
+    throw fileError("write", dir, cause);
+  }
+}
+
+async function save(
+  folder: string,
+  result: AnyPartition,
+  placement?: Placement,
+): Promise<string[]> {
+  const tables = ["partition.json", "partition.csv", "partition.part"];
+  for (const name of tables) {
+    await writePartition(result, join(folder, name), { placement });
+  }
+  const figures = new Map<string, Figure>([[
+    "matrix.svg",
+    matrixChart(result),
+  ]]);
+  const { history = [] } = result;
+  if (history.length > 0) {
+    figures.set("search.svg", searchChart({ found: { history } }));
+  }
+  if (placement) figures.set("chip.svg", chipChart(placement));
+  for (const [name, figure] of figures) {
+    await writeFile(join(folder, name), await figure.toSvg());
+  }
+  return [...tables, ...figures.keys()];
+}
+
+function toJson(result: AnyPartition, placement?: Placement): object {
+  const { network, clusters } = result;
+  return {
+    neurons: result.clusterOf.length,
+    synapses: network.targets.length,
+    internalSynapses: result.internalSynapses,
+    cutSynapses: result.cutSynapses,
+    internalShare: result.internalShare,
+    quality: result.quality,
+    packets: result.packets,
+    upperBound: result.upperBound,
+    gap: result.gap,
+    status: result.status,
+    stoppedBy: result.stoppedBy,
+    seconds: result.seconds,
+    objective: result.objective,
+    limits: result.limits,
+    clusters: clusters.map(({ neurons }) =>
+      Array.from(neurons, (neuron) => neuronName(network, neuron))
+    ),
+    clusterFigures: clusters.map((cluster) => ({
+      ...cluster,
+      neurons: cluster.neurons.length,
+    })),
+    permutation: result.permutation,
+    placement: placement && { ...placement, links: undefined },
+  };
+}
+
+function toText(result: AnyPartition, placement?: Placement): string {
+  const { text, rows } = summarise(result);
+  const parts = rows.length > 0 ? [text, toTextTable(rows)] : [text];
+  if (placement) {
+    const { width, height, rowMajor, hilbert } = placement;
+    const layouts = Object.entries({
+      annealed: placement,
+      "row-major": rowMajor,
+      Hilbert: hilbert,
+    });
+    parts.push(
+      `\nOn a ${width} × ${height} mesh (modelled):`,
+      toTextTable(
+        layouts.map(([layout, { hops, busiestLink }]) => ({
+          layout,
+          hops,
+          "busiest link": busiestLink,
+        })),
+      ),
+    );
+  }
+  return parts.join("\n");
+}
+
+const command: Command = {
+  operands: ["FILE"],
+  flags: {
+    ...LIMIT_FLAGS,
+    ...SEARCH_FLAGS,
+    seed: { value: "N", help: "Of the search (default 1)" },
+    ...RULE_FLAGS,
+    rates: { value: "FILE", help: "Spike rates: neuron,rate or one a line" },
+    place: { help: "Place the clusters on a 2-D mesh" },
+    mesh: { value: "WxH", help: "Place them on a mesh of this size" },
+    out: { value: "DIR", help: "Write the partition and its charts" },
+    score: { value: "FILE", help: "Score this partition; run no search" },
+    "write-lp": { value: "FILE", help: "Write the ILP; run no search" },
+    formulation: { value: FORMULATIONS.join("|"), help: "Of the written ILP" },
+    ...NETWORK_FLAGS,
+  },
+  run,
+};
+
+export default command;
