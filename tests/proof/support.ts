@@ -14,7 +14,7 @@ export function randomNetwork(n: number, density: number, random: Random) {
 }
 
 /** Options with arrays, so that the reference can read them more than once. */
-export type Rules = PartitionOptions & {
+export type Rules = Omit<PartitionOptions, "pinned" | "keepTogether"> & {
   capacity: number;
   pinned?: [number, number][];
   keepTogether?: number[][];

@@ -26,7 +26,6 @@ export async function bestBound(
   clusterOf: Int32Array,
   { effort, stop, signal, onProgress, record }: Search,
   rules?: CoreRules,
-  { eigenvaluesOnly }: { eigenvaluesOnly?: boolean } = {},
 ): Promise<number> {
   const { graph, network, capacity, clusters } = problem;
   let bound = cheapBound(problem);
@@ -46,7 +45,7 @@ export async function bestBound(
     most: clusterSizes(problem, rules?.maxSynapses ?? Infinity),
     least: Math.max(1, graph.size - (clusters - 1) * capacity),
   };
-  const job = { part, work: WORK[effort], stop, eigenvaluesOnly };
+  const job = { part, work: WORK[effort], stop };
   const call = pool.call("leastCut", job, (message) => {
     const { cut, ...progress } = message as BoundProgress;
     learn(cut);

@@ -22,7 +22,7 @@ export interface Part extends Piece {
 
 /** Options of {@link leastCut}. */
 export interface PartsJob extends Omit<BoundJob, "known" | "onStep"> {
-  /** Leaves the semidefinite bound out, to compare the two. */
+  /** Leaves the semidefinite bound out, to test the other on small graphs. */
   readonly eigenvaluesOnly?: boolean;
   /** Told of the share of work done, and of the cut proved so far. */
   readonly onStep: (done: number, cut: number) => void;

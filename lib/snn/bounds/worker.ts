@@ -14,7 +14,6 @@ const handlers = {
       part: Part;
       work: number;
       stop: StopFlag;
-      eigenvaluesOnly?: boolean;
     },
     report: (progress: BoundProgress) => void,
   ): number {

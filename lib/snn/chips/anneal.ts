@@ -113,13 +113,16 @@ export class Annealer {
   }
 
   /** Leaves the cores within their limits nearly always, but not surely. */
-  anneal({ heat, work, sweeps }: Schedule, shouldStop: () => boolean): void {
+  anneal(
+    { heat, work, sweeps }: Schedule,
+    shouldStop: (done: number) => boolean,
+  ): void {
     const { state } = this;
     const size = this.#order.length;
     const startWork = state.work;
     const epoch = Math.min(size, Math.max(256, 8 * this.cores));
     this.#temperature = this.#scale * heat / 2;
-    for (let visits = 0, done = 0; done < 1 && size > 0 && !shouldStop();) {
+    for (let visits = 0, done = 0; done < 1 && size > 0 && !shouldStop(done);) {
       for (let i = 0; i < epoch; i++) this.#visit();
       visits += epoch;
       const before = done;

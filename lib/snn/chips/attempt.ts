@@ -36,6 +36,7 @@ export function runAttempt(
   netlist: Netlist,
   { seed, work, sweeps, multilevel, start }: Attempt,
   shouldStop: () => boolean,
+  onStep?: (done: number) => void,
 ): Candidate | undefined {
   const random = new Random(seed);
   const levels: Level[] = [];
@@ -70,23 +71,27 @@ export function runAttempt(
   );
   coreOf = coreOf.map((core) => core < cores ? core : random.below(cores));
 
-  const budget = {
-    work: work / (levels.length + 1),
-    sweeps: sweeps / (levels.length + 1),
+  const stages = levels.length + 1;
+  const anneal = (state: Assignment): void => {
+    const stage = stages - 1 - levels.length;
+    const heat = start || stage > 0 ? REFINING_HEAT : MELTING_HEAT;
+    const schedule = { work: work / stages, sweeps: sweeps / stages, heat };
+    new Annealer(state, cores, random).anneal(schedule, (done) => {
+      onStep?.((stage + done) / stages);
+      return shouldStop();
+    });
   };
-  let heat = start ? REFINING_HEAT : MELTING_HEAT;
   for (let level = levels.at(-1); level; level = levels.at(-1)) {
     const state = new Assignment(level.netlist, cores, coreOf);
-    new Annealer(state, cores, random).anneal({ ...budget, heat }, shouldStop);
+    anneal(state);
     if (shouldStop()) return best;
     if (state.isFeasible()) offer(state.coreOf);
     levels.pop();
     coreOf = level.vertexOf.map((v) => state.coreOf[v]);
-    heat = REFINING_HEAT;
   }
   const spare = Math.min(netlist.size, 2 * Math.max(cores, needed) + 8);
   const state = new Assignment(netlist, Math.max(cores, spare), coreOf);
-  new Annealer(state, cores, random).anneal({ ...budget, heat }, shouldStop);
+  anneal(state);
   const mover = new Mover(state, cores);
   if (!mover.repair()) return best;
   if (!shouldStop()) {

@@ -86,20 +86,21 @@ async function improve(
     new URL("./worker.ts", import.meta.url),
     threads,
   );
-  let started = 0;
-  let done = 0;
+  /** How far each attempt has come, in percent. */
+  const percents: number[] = [];
   const report = (): void =>
     onProgress({
       stage: "mapping onto cores",
-      done,
-      total,
+      done: Math.floor(percents.reduce((a, b) => a + b) / total),
+      total: 100,
       detail: `cost ${+best.cost.toPrecision(7)} on ${best.cores} cores`,
     });
   const run = async (starts: (Int32Array | undefined)[]): Promise<void> => {
     if (stopped()) return;
     const results = await Promise.all(starts.map(async (start, index) => {
+      const number = percents.push(0) - 1;
       const attempt: Attempt = {
-        seed: deriveSeed(seed, started++),
+        seed: deriveSeed(seed, number),
         work,
         sweeps,
         multilevel: index % 2 === 0,
@@ -107,8 +108,11 @@ async function improve(
       };
       const result = pins + netlist.size <= INLINE_PINS
         ? runAttempt(netlist, attempt, stopped)
-        : await pool.call("attempt", { netlist, attempt, stop }, report);
-      done++;
+        : await pool.call("attempt", { netlist, attempt, stop }, ({ done }) => {
+          percents[number] = done;
+          report();
+        });
+      percents[number] = 100;
       return result;
     }));
     for (const result of results) best = better(netlist, best, result ?? best);

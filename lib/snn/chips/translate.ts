@@ -13,8 +13,10 @@ import {
   synapseNets,
 } from "./netlist.ts";
 
+const MAX_RATE = 1e100;
+
 /** The rules of a problem that has only a capacity and a number of clusters. */
-export const NO_RULES: CoreRules = {
+const NO_RULES: CoreRules = {
   maxSynapses: Infinity,
   maxAxons: Infinity,
   objective: "quality",
@@ -37,6 +39,9 @@ export function translate(
 ): Translation {
   const n = neuronCount(network);
   const { maxSynapses, maxAxons, rates } = rules;
+  if (rates?.some((rate) => rate > MAX_RATE)) {
+    throw badValue(`A rate is above ${MAX_RATE}, where sums could overflow`);
+  }
   const clusterOf = rules.pinnedTo ?? new Int32Array(n).fill(-1);
   const pinnedClusters = [...new Set(clusterOf)].filter((c) => c >= 0)
     .sort((a, b) => a - b);

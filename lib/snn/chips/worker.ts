@@ -14,8 +14,12 @@ const handlers = {
     },
     report: (progress: Progress) => void,
   ): Candidate | undefined {
-    report({ stage: "mapping onto cores", done: 0 });
-    return runAttempt(netlist, attempt, () => isRaised(stop));
+    let percent = 0;
+    return runAttempt(netlist, attempt, () => isRaised(stop), (done) => {
+      if (100 * done < percent + 2) return;
+      percent = Math.floor(100 * done);
+      report({ stage: "annealing", done: percent, total: 100 });
+    });
   },
 };
 

@@ -1,0 +1,156 @@
+/** How large a network can be proved. */
+import { barChart, scatterChart } from "../../lib/charts/mod.ts";
+import type { Row } from "../../lib/core/rows.ts";
+import { median } from "../../lib/core/statistics.ts";
+import { defineExperiment } from "../../lib/experiment/experiment.ts";
+import { solveExactly } from "../../lib/snn/exact/solve.ts";
+import { plantedNetwork } from "../../lib/snn/generators/mod.ts";
+import { partition } from "../../lib/snn/partition/mod.ts";
+import {
+  checkSettings,
+  defineProblem,
+  SOLVERS,
+} from "../../lib/snn/partition/options.ts";
+import { Run } from "../../lib/snn/partition/run.ts";
+
+function groups(rows: readonly Row[], ...columns: string[]): Row[][] {
+  return [
+    ...Map.groupBy(rows, (row) => `${columns.map((name) => row[name])}`)
+      .values(),
+  ];
+}
+
+export const exact = defineExperiment({
+  name: "exact",
+  description: "Proves planted networks (density 0.3 inside, 0.05 outside) " +
+    "with both solvers, in at most 30 s each. Times are measured on one " +
+    "thread and include the heuristics and loading the solver.",
+  grid: SOLVERS.flatMap((solver) =>
+    [[48, 12], [64, 16], [64, 8]].map(([neurons, capacity]) => ({
+      solver,
+      neurons,
+      capacity,
+    }))
+  ),
+  seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10],
+  timed: true,
+  async run({ solver, neurons, capacity }, { seed, signal, onProgress }) {
+    const network = plantedNetwork({ neurons, clusterSize: capacity, seed });
+    const { status, gap, seconds, internalSynapses } = await partition(
+      network,
+      {
+        capacity,
+        exact: true,
+        solver,
+        threads: 1,
+        timeLimitMs: 30_000,
+        signal,
+        onProgress,
+      },
+    );
+    return { status, internalSynapses, gap, seconds };
+  },
+  summary: (rows) =>
+    groups(rows, "solver", "neurons", "capacity").map((runs) => {
+      const { solver, neurons, capacity } = runs[0];
+      const times = runs.map(({ seconds }) => Number(seconds));
+      const proved = runs.filter(({ status }) => status === "optimal").length;
+      return {
+        solver,
+        neurons,
+        capacity,
+        proved: `${proved} of ${runs.length}`,
+        medianSeconds: median(times),
+        mostSeconds: Math.max(...times),
+      };
+    }),
+  charts: (rows) => [
+    scatterChart(
+      rows.map((row) => ({ ...row, size: `${row.neurons} / ${row.capacity}` })),
+      {
+        title: "Time to prove a planted network",
+        subtitle: "Measured, a point for each seed; the line is the time limit",
+        x: { field: "size", title: "Neurons / capacity" },
+        y: { field: "seconds", title: "Seconds", log: true },
+        color: { field: "solver", title: "Solver" },
+        reference: 30,
+        width: 300,
+      },
+    ),
+  ],
+});
+
+const SIZES = [8, 12, 16, 24, 32, 48, 64, 80, 96, 128, 160];
+const SECONDS_EACH = 8;
+
+function largestProved(rows: readonly Row[]): Row[] {
+  return groups(rows, "family", "formulation", "solver").map((runs) => {
+    const { family, formulation, solver } = runs[0];
+    const last = runs.findLast(({ proved }) => proved);
+    return {
+      family,
+      formulation,
+      solver,
+      neurons: last?.neurons ?? 0,
+      seconds: last?.seconds,
+    };
+  });
+}
+
+export const formulations = defineExperiment({
+  name: "formulations",
+  description: "Finds the largest planted network that each formulation and " +
+    `solver proves in ${SECONDS_EACH} s. Each starts from the heuristics' ` +
+    "answer, and a sweep ends at the first size that fails. Times are measured.",
+  grid: {
+    family: ["4 clusters", "clusters of 4"],
+    formulation: ["assignment", "pairs", "clusters"],
+    solver: SOLVERS,
+  } as const,
+  timed: true,
+  async run({ family, formulation, solver }, { seed, signal, onProgress }) {
+    const rows: Row[] = [];
+    for (const neurons of SIZES) {
+      const capacity = family === "4 clusters" ? neurons / 4 : 4;
+      const network = plantedNetwork({ neurons, clusterSize: capacity, seed });
+      const start = await partition(network, {
+        capacity,
+        exact: false,
+        threads: 1,
+        signal,
+      });
+      const settings = checkSettings({
+        solver,
+        timeLimitMs: 1000 * SECONDS_EACH,
+      });
+      using run = new Run(settings, { signal, onProgress });
+      const { proved } = await solveExactly(
+        defineProblem(network, { capacity }).problem,
+        Int32Array.from(start.clusterOf),
+        run.search,
+        { formulation },
+      );
+      rows.push({ neurons, capacity, proved, seconds: run.seconds });
+      if (!proved) break;
+    }
+    return rows;
+  },
+  summary: largestProved,
+  charts: (rows) => [
+    barChart(
+      largestProved(rows).map((row) => ({
+        ...row,
+        model: `${row.family}: ${row.formulation}`,
+      })),
+      {
+        title: `The largest network proved in ${SECONDS_EACH} s`,
+        subtitle: `Measured on planted networks of up to ${
+          SIZES.at(-1)
+        } neurons`,
+        x: { field: "model", title: "Networks and formulation" },
+        y: { field: "neurons", title: "Neurons" },
+        color: { field: "solver", title: "Solver" },
+      },
+    ),
+  ],
+});

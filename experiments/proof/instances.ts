@@ -1,0 +1,50 @@
+/** The connectomes of the data folder, or built-in networks without it. */
+import { basename, join } from "node:path";
+import { readTable } from "../../lib/core/table.ts";
+import type { ExperimentSettings } from "../../lib/experiment/experiment.ts";
+import { readNetwork } from "../../lib/snn/formats/read.ts";
+import {
+  plantedNetwork,
+  reservoirNetwork,
+} from "../../lib/snn/generators/mod.ts";
+import type { Network } from "../../lib/snn/network.ts";
+
+/** A network by name, and the limits to split it under. */
+export type Instance = {
+  readonly network: string;
+  readonly clusters: number;
+  readonly capacity: number;
+};
+
+const BUILT_IN: Readonly<Record<string, () => Network>> = {
+  planted: () => plantedNetwork({ neurons: 240, clusterSize: 30 }),
+  reservoir: () => reservoirNetwork({ neurons: 216, fanOut: 12 }),
+};
+
+/** Every connectome at each of its capacities. */
+export async function instances(
+  { dataDir }: ExperimentSettings,
+): Promise<Instance[]> {
+  if (dataDir === undefined) {
+    return Object.keys(BUILT_IN).flatMap((network) => [
+      { network, clusters: 4, capacity: 62 },
+      { network, clusters: 16, capacity: 16 },
+    ]);
+  }
+  const { rows } = await readTable(join(dataDir, "networks", "peer-cuts.tsv"));
+  return rows.filter(({ cells }) => cells[0].startsWith("clean/"))
+    .map(({ cells: [file, clusters, capacity] }) => ({
+      network: basename(file, ".csv"),
+      clusters: Number(clusters),
+      capacity: Number(capacity),
+    }));
+}
+
+/** The network of an instance. */
+export async function loadInstance(
+  name: string,
+  { dataDir = "." }: ExperimentSettings,
+): Promise<Network> {
+  return BUILT_IN[name]?.() ??
+    await readNetwork(join(dataDir, "networks", "clean", `${name}.csv`));
+}

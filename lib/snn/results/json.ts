@@ -1,0 +1,239 @@
+/** The stored format `neuroloom/partition`. */
+import { badSyntax, badValue, isInputError, quote } from "../../core/errors.ts";
+import { mix32 } from "../../core/random.ts";
+import { checkStoredFormat, isRecord, readJson } from "../../core/text.ts";
+import { checkChoice, checkInteger, checkNumber } from "../../core/validate.ts";
+import { type Network, neuronCount, neuronName } from "../network.ts";
+import { OBJECTIVES } from "../partition/options.ts";
+import {
+  brokenLimit,
+  checkLabels,
+  checkLimits,
+  checkRates,
+  recount,
+} from "../partition/score.ts";
+import type { Partition, PartitionResult } from "../partition/types.ts";
+import { sentFlows } from "../placement/flows.ts";
+import { meshSize } from "../placement/mesh.ts";
+import { measure } from "../placement/place.ts";
+import type { MeshLayout } from "../placement/types.ts";
+import type { SavedPartition } from "./files.ts";
+import { indexByName } from "./tables.ts";
+
+const FORMAT = "neuroloom/partition";
+const VERSION = 1;
+
+type Fields = Record<string, unknown>;
+
+/** A checksum of the synapses by name, whatever the order of the neurons. */
+function fingerprint(network: Network): string {
+  const { offsets, targets } = network;
+  const hashes = new Int32Array(neuronCount(network)).map((_, neuron) => {
+    const name = neuronName(network, neuron);
+    let hash = 1;
+    for (let i = 0; i < name.length; i++) {
+      hash = mix32(hash + name.charCodeAt(i));
+    }
+    return hash;
+  });
+  let sum = 0;
+  hashes.forEach((hash, source) => {
+    const from = mix32(hash);
+    for (let s = offsets[source]; s < offsets[source + 1]; s++) {
+      sum = (sum + mix32(from ^ hashes[targets[s]])) >>> 0;
+    }
+  });
+  return sum.toString(16).padStart(8, "0");
+}
+
+/** One field a line, so that the head of the file is readable. */
+export function toPartitionJson(
+  partition: SavedPartition,
+  placement?: MeshLayout,
+): string {
+  const { network, limits, objective, upperBound, status } = partition;
+  const { stoppedBy, seconds, history } = partition;
+  const fields = {
+    format: FORMAT,
+    version: VERSION,
+    neurons: neuronCount(network),
+    synapses: network.targets.length,
+    fingerprint: fingerprint(network),
+    internalSynapses: partition.internalSynapses,
+    quality: partition.quality,
+    packets: partition.packets,
+    search: status &&
+      { limits, objective, upperBound, status, stoppedBy, seconds, history },
+    names: network.names,
+    clusterOf: [...partition.clusterOf],
+    rates: partition.rates && [...partition.rates],
+    placement: placement && {
+      width: placement.width,
+      height: placement.height,
+      x: [...placement.x],
+      y: [...placement.y],
+    },
+  };
+  const lines = Object.entries(fields).filter(([, value]) =>
+    value !== undefined
+  )
+    .map(([name, value]) => `  "${name}": ${JSON.stringify(value)}`);
+  return `{\n${lines.join(",\n")}\n}\n`;
+}
+
+/** @param rates In place of the stored ones. */
+export async function readPartitionJson(
+  path: string,
+  network: Network,
+  rates?: Float64Array,
+): Promise<SavedPartition> {
+  const stored = checkStoredFormat(await readJson(path), path, FORMAT, VERSION);
+  try {
+    return restore(stored, network, rates);
+  } catch (error) {
+    if (isInputError(error)) error.message = `${path}: ${error.message}`;
+    throw error;
+  }
+}
+
+function restore(
+  stored: Fields,
+  network: Network,
+  newRates?: Float64Array,
+): SavedPartition {
+  const [neurons, synapses] = [neuronCount(network), network.targets.length];
+  if (stored.neurons !== neurons || stored.synapses !== synapses) {
+    throw badValue(
+      `it was saved for ${quote(stored.neurons)} neurons and ${
+        quote(stored.synapses)
+      } ` +
+        `synapses, but the network has ${neurons} and ${synapses}`,
+    );
+  }
+  if (stored.fingerprint !== fingerprint(network)) {
+    throw badValue(
+      "it was saved for a network of the same size with other synapses or " +
+        "names; a CSV or METIS file carries clusters between networks",
+    );
+  }
+  const positions = positionsOf(stored.names, network);
+  const labels = checkLabels(
+    '"clusterOf"',
+    network,
+    stored.clusterOf as number[],
+  );
+  const rates = checkRates(network, stored.rates as number[] | undefined);
+  const partition = recount(
+    network,
+    positions.map((at) => labels[at]),
+    newRates ?? (rates && Float64Array.from(positions, (at) => rates[at])),
+  );
+  if (partition.internalSynapses !== stored.internalSynapses) {
+    throw badValue(
+      `"internalSynapses" is ${quote(stored.internalSynapses)}, but its ` +
+        `clusters keep ${partition.internalSynapses}`,
+    );
+  }
+  // What was optimal under the stored rates need not be under new ones.
+  const hasSearch = stored.search !== undefined && newRates === undefined;
+  const layout = stored.placement !== undefined &&
+    layoutOf(record("placement", stored.placement), partition.clusters.length);
+  return {
+    ...partition,
+    ...(hasSearch && searchOf(record("search", stored.search), partition)),
+    ...(layout &&
+      { placement: measure(sentFlows(partition, partition.rates), layout) }),
+  };
+}
+
+function record(name: string, value: unknown): Fields {
+  if (isRecord(value)) return value;
+  throw badSyntax(`"${name}" is ${quote(value)}, expected an object`);
+}
+
+function list(name: string, value: unknown, length?: number): unknown[] {
+  if (Array.isArray(value) && value.length === (length ?? value.length)) {
+    return value;
+  }
+  const size = length === undefined ? "" : ` of ${length} entries`;
+  throw badSyntax(`"${name}" is ${quote(value)}, expected an array${size}`);
+}
+
+/** Where each of the network's neurons stands in the file. */
+function positionsOf(names: unknown, network: Network): Uint32Array {
+  const n = neuronCount(network);
+  const positions = new Uint32Array(n).map((_, i) => i);
+  if (names === undefined && network.names === undefined) return positions;
+  const indexOf = indexByName(network);
+  list("names", names ?? Array.from(positions, String), n).forEach(
+    (name, at) => {
+      const neuron = indexOf.get(name as string);
+      if (neuron === undefined) {
+        throw badValue(
+          `neuron ${quote(name)} is listed twice or is not in the network`,
+        );
+      }
+      indexOf.delete(name as string);
+      positions[neuron] = at;
+    },
+  );
+  return positions;
+}
+
+function searchOf(
+  search: Fields,
+  partition: Partition,
+): Omit<PartitionResult, keyof Partition> {
+  const limits = checkLimits(record("limits", search.limits));
+  const broken = brokenLimit(partition, limits);
+  if (broken) throw badValue(`the partition ${broken}`);
+  const upperBound = checkNumber(
+    '"upperBound"',
+    search.upperBound,
+    partition.quality,
+    1,
+  );
+  const bound = Math.round(upperBound * partition.clusterOf.length ** 2);
+  return {
+    limits,
+    objective: checkChoice('"objective"', search.objective, OBJECTIVES),
+    upperBound,
+    gap: bound === 0 ? 0 : 1 - partition.internalSynapses / bound,
+    status: checkChoice('"status"', search.status, ["optimal", "feasible"]),
+    ...(search.stoppedBy !== undefined && {
+      stoppedBy: checkChoice('"stoppedBy"', search.stoppedBy, [
+        "timeLimit",
+        "signal",
+      ]),
+    }),
+    seconds: checkNumber('"seconds"', search.seconds, 0),
+    history: list("history", search.history).map((entry, i) => {
+      const step = record(`history[${i}]`, entry);
+      const figure = (name: string): number =>
+        checkNumber(`"history[${i}].${name}"`, step[name], 0);
+      return {
+        seconds: figure("seconds"),
+        method: String(step.method),
+        quality: figure("quality"),
+        upperBound: figure("upperBound"),
+      };
+    }),
+  };
+}
+
+function layoutOf(placement: Fields, clusters: number): MeshLayout {
+  const { width, height } = meshSize(clusters, {
+    width: checkInteger('"width"', placement.width, 1),
+    height: checkInteger('"height"', placement.height, 1),
+  });
+  const axis = (name: string, side: number): Uint32Array =>
+    Uint32Array.from(
+      list(name, placement[name], clusters),
+      (value, i) => checkInteger(`"${name}[${i}]"`, value, 0, side - 1),
+    );
+  const [x, y] = [axis("x", width), axis("y", height)];
+  if (new Set(x.map((column, c) => y[c] * width + column)).size < clusters) {
+    throw badValue("the placement puts two clusters on one core");
+  }
+  return { width, height, x, y };
+}

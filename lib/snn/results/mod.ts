@@ -1,0 +1,8 @@
+/** Saving, loading and exporting partitions, and scoring other tools' files. */
+export {
+  readPartition,
+  type SavedPartition,
+  writePartition,
+  type WritePartitionOptions,
+} from "./files.ts";
+export { readRates } from "./tables.ts";
