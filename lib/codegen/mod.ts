@@ -60,7 +60,8 @@ const IMPLEMENTATIONS: Record<Backend, Implementation> = {
 export async function resolveTarget(backend?: Backend): Promise<Target> {
   backend ??= typeof await findCompiler() === "string" ? "wasm" : "c";
   if (checkChoice("backend", backend, BACKENDS) === "c") return nativeTarget();
-  return { backend, vectorBytes: 16, vectorRegisters: 16 };
+  // V8 keeps one of x86's sixteen vector registers for itself.
+  return { backend, vectorBytes: 16, vectorRegisters: 15 };
 }
 
 /** Compiles several kernels at once, which is quicker than one by one. */

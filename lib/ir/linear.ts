@@ -9,6 +9,9 @@ export interface Linear {
   readonly terms: ReadonlyMap<Expr, number>;
 }
 
+/** A longer sum counts as one term, which keeps long sums from costing n². */
+const MOST_TERMS = 32;
+
 export const ZERO_LINEAR: Linear = { constant: 0, terms: new Map() };
 
 /** `a + factor × b`, exactly. */
@@ -42,7 +45,7 @@ export function linearizer(): (e: Expr) => Linear {
   const variables = new Map<string, Expr>();
   return memoize((e, self): Linear => {
     const form = decompose(e, self);
-    const fits = form !== undefined &&
+    const fits = form !== undefined && form.terms.size <= MOST_TERMS &&
       [form.constant, ...form.terms.values()].every((n) => n === (n | 0));
     if (fits) return form;
     if (e.kind === "var") {

@@ -106,6 +106,32 @@ export type Instruction =
     readonly extent: Value;
   };
 
+/** The instructions and all those inside them, in order. */
+export function flatten(instructions: readonly Instruction[]): Instruction[] {
+  return instructions.flatMap((i) => {
+    if (i.kind === "loop") return [i, ...flatten(i.body)];
+    return i.kind === "if"
+      ? [i, ...flatten(i.then), ...flatten(i.otherwise)]
+      : [i];
+  });
+}
+
+export function valuesUsedBy(i: Instruction): readonly Value[] {
+  switch (i.kind) {
+    case "value":
+      return i.operands;
+    case "store":
+      return [i.pointer, i.value];
+    case "write":
+      return [i.value];
+    case "if":
+      return [i.condition];
+    case "loop":
+    case "parallel":
+      return i.extent ? [i.extent] : [];
+  }
+}
+
 /** The scratch memory of a call: `sharedBytes + threads × bytesPerThread`. */
 export interface ScratchSize {
   readonly sharedBytes: number;

@@ -5,7 +5,7 @@ export type Bytes = readonly number[];
 export const TYPE = { i32: 0x7f, f32: 0x7d, f64: 0x7c, v128: 0x7b } as const;
 
 export const PAGE_BYTES = 2 ** 16;
-export const MOST_PAGES = 2 ** 16;
+export const MOST_PAGES = 2 ** 16 - 1;
 
 /** Unsigned LEB128. */
 export function unsigned(n: number): Bytes {
@@ -48,13 +48,15 @@ export const PARAMETER_COUNT = 5;
  */
 export function encodeModule(
   functions: readonly WasmFunction[],
+  memoryBytes: number,
 ): Uint8Array<ArrayBuffer> {
   const section = (id: number, items: readonly Bytes[]) =>
     [id].concat(sized(list(items)));
   const signature = (
     count: number,
   ) => [0x60, ...list(Array(count).fill([TYPE.i32])), 0];
-  const sharedLimits = [3, 0, ...unsigned(MOST_PAGES)];
+  const pages = unsigned(memoryBytes / PAGE_BYTES);
+  const sharedLimits = [3, ...pages, ...pages];
   return Uint8Array.from([0, 0x61, 0x73, 0x6d, 1, 0, 0, 0].concat(
     section(1, [signature(2), signature(PARAMETER_COUNT)]),
     section(2, [

@@ -1,10 +1,12 @@
 /** Instructions to a WebAssembly module. */
 import {
   bytesOf,
+  flatten,
   indices,
   type Instruction,
   type Program,
   type Value,
+  valuesUsedBy,
 } from "../lower/program.ts";
 import {
   type Bytes,
@@ -32,15 +34,13 @@ export const SLOT_BYTES = 16;
 const [ARGUMENTS, SHARED, OWN, FROM, TO] = indices(PARAMETER_COUNT).map(
   getLocal,
 );
-const [LOOP, IF, ELSE, END, BRANCH_IF, CALL, VOID] = [
-  3,
-  4,
-  5,
-  0x0b,
-  0x0d,
-  0x10,
-  0x40,
-];
+const LOOP = 0x03;
+const IF = 0x04;
+const ELSE = 0x05;
+const END = 0x0b;
+const BRANCH_IF = 0x0d;
+const CALL = 0x10;
+const VOID = 0x40;
 
 const plus = (
   a: Bytes,
@@ -70,7 +70,11 @@ function loadLanes(v: Value, at: (lane: number) => [Bytes, number]): Bytes {
 }
 
 /** The code that leaves `v` on the stack, given that of its operands. */
-function compute(v: Value, operands: readonly Bytes[]): Bytes {
+function compute(
+  pool: vector.Pool,
+  v: Value,
+  operands: readonly Bytes[],
+): Bytes {
   const { op, type, lanes, numbers } = v;
   const [a, b, c] = operands;
   const [first] = v.operands;
@@ -79,7 +83,7 @@ function compute(v: Value, operands: readonly Bytes[]): Bytes {
     case "constant":
       return isScalar
         ? scalar.scalarConstant(type, numbers[0])
-        : vector.vectorConstant(type, numbers);
+        : pool(type, numbers);
     case "scalar": {
       const read = scalar.scalarLoad("f64", numbers[0] * SLOT_BYTES + 8);
       return [...ARGUMENTS, ...read, ...scalar.scalarConvert("f64", type)];
@@ -116,6 +120,7 @@ function compute(v: Value, operands: readonly Bytes[]): Bytes {
     case "shuffle": {
       const unused = 16 / bytesOf(type) - lanes;
       return vector.shuffle(
+        pool,
         type,
         a,
         b,
@@ -123,7 +128,7 @@ function compute(v: Value, operands: readonly Bytes[]): Bytes {
       );
     }
     case "permute":
-      return vector.permute(v, a, b, c);
+      return vector.permute(pool, v, a, b, c);
     case "extract":
       return vector.extract(type, a, numbers[0]);
     case "splat":
@@ -140,7 +145,7 @@ function compute(v: Value, operands: readonly Bytes[]): Bytes {
     case "convert":
       return isScalar
         ? [...a, ...scalar.scalarConvert(first.type, type)]
-        : vector.convert(first.type, type, a);
+        : vector.convert(pool, first.type, type, a);
     case "bitcast":
       return isScalar ? [...a, ...scalar.scalarBitcast(first.type, type)] : a;
     default:
@@ -149,13 +154,32 @@ function compute(v: Value, operands: readonly Bytes[]): Bytes {
       }
       return isScalar
         ? scalar.scalarOperation(op, first.type, operands)
-        : vector.vectorOperation(v, operands);
+        : vector.vectorOperation(pool, v, operands);
   }
 }
 
 function localType({ type, lanes }: Value): number {
   if (lanes > 1) return TYPE.v128;
   return type === "f32" || type === "f64" ? TYPE[type] : TYPE.i32;
+}
+
+/** The scalar loads that serve only to fill a vector, each with that vector. */
+function splatsOfLoads(body: readonly Instruction[]): Map<Value, Value> {
+  const users = new Map<Value, Instruction[]>();
+  for (const instruction of flatten(body)) {
+    for (const used of valuesUsedBy(instruction)) {
+      if (used.op === "load") {
+        users.set(used, [...users.get(used)?.slice(0, 1) ?? [], instruction]);
+      }
+    }
+  }
+  return new Map(
+    [...users].flatMap(([load, [user, other]]) =>
+      user.kind === "value" && user.op === "splat" && !other
+        ? [[load, user]]
+        : []
+    ),
+  );
 }
 
 function emitFunction(
@@ -169,13 +193,30 @@ function emitFunction(
     Object.values(TYPE).map((type) => [type, []]),
   );
 
-  const isLiteral = (v: Value) => v.op === "constant" && v.lanes === 1;
+  const newLocal = (type: number) => PARAMETER_COUNT + locals.push(type) - 1;
+  const prologue: number[] = [];
+  const pooled = new Map<string, Bytes>();
+
+  // V8 rebuilds a constant at each use, unless it cannot tell that it is one.
+  const pool: vector.Pool = (type, numbers) => {
+    const constant = vector.vectorConstant(type, numbers);
+    const key = String(constant);
+    if (!pooled.has(key)) {
+      const local = newLocal(TYPE.v128);
+      prologue.push(
+        ...vector.disguise(constant, ARGUMENTS),
+        ...setLocal(local),
+      );
+      pooled.set(key, getLocal(local));
+    }
+    return pooled.get(key)!;
+  };
   const get = (v: Value) =>
-    isLiteral(v) ? compute(v, []) : getLocal(localOf.get(v)!);
+    v.op === "constant" ? compute(pool, v, []) : getLocal(localOf.get(v)!);
+  const splatLoads = splatsOfLoads(body);
   const define = (v: Value, value: Bytes): void => {
     const type = localType(v);
-    const index = unused.get(type)!.pop() ??
-      PARAMETER_COUNT + locals.push(type) - 1;
+    const index = unused.get(type)!.pop() ?? newLocal(type);
     localOf.set(v, index);
     code.push(...value, ...setLocal(index));
   };
@@ -185,9 +226,12 @@ function emitFunction(
     for (const i of instructions) {
       switch (i.kind) {
         case "value":
-          if (isLiteral(i)) break;
-          define(i, compute(i, i.operands.map(get)));
-          defined.push(i);
+          if (i.op === "constant" || splatLoads.has(i.operands[0])) break;
+          if (splatLoads.has(i)) {
+            const address = addressOf(get(i.operands[0]), i.numbers[0]);
+            define(splatLoads.get(i)!, vector.loadSplat(i.type, ...address));
+          } else define(i, compute(pool, i, i.operands.map(get)));
+          defined.push(splatLoads.get(i) ?? i);
           break;
         case "store": {
           const [address, offset] = addressOf(get(i.pointer), i.offset);
@@ -227,13 +271,16 @@ function emitFunction(
     for (const v of defined) unused.get(localType(v))!.push(localOf.get(v)!);
   };
   emit(body);
-  return { name, locals, code };
+  return { name, locals, code: prologue.concat(code) };
 }
 
 /** Exports `main`, and each task under its index. */
-export function emitModule({ main, tasks }: Program): Uint8Array<ArrayBuffer> {
-  return encodeModule([
-    emitFunction("main", main),
-    ...tasks.map((task, index) => emitFunction(String(index), task)),
-  ]);
+export function emitModule(
+  { main, tasks }: Program,
+  memoryBytes: number,
+): Uint8Array<ArrayBuffer> {
+  const functions = tasks.map((task, index) =>
+    emitFunction(String(index), task)
+  );
+  return encodeModule([emitFunction("main", main), ...functions], memoryBytes);
 }

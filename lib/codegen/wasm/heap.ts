@@ -8,53 +8,49 @@ import { MOST_PAGES, PAGE_BYTES } from "./binary.ts";
 import { POINTER_BIAS } from "./emit.ts";
 
 const START = 2 * POINTER_BIAS;
-const END = (MOST_PAGES - 1) * PAGE_BYTES;
-
-/** Growing a shared memory leaves earlier views valid, in older buffers. */
-const buffers = new WeakSet<ArrayBufferLike>();
-
 const space = new AddressSpace(START);
 
-let shared: WebAssembly.Memory | undefined;
-let current: Uint8Array = new Uint8Array();
-
-export function heapMemory(): WebAssembly.Memory {
-  return shared ??= new WebAssembly.Memory({
-    initial: START / PAGE_BYTES,
-    maximum: MOST_PAGES,
-    shared: true,
-  });
+interface Heap {
+  readonly memory: WebAssembly.Memory;
+  readonly bytes: Uint8Array;
 }
 
-/** Every byte that has been allocated so far. */
-export function heapBytes(): Uint8Array {
-  return current;
+/**
+ * The memory has its final size from the start: V8 then checks accesses against
+ * a bound that it need not reload. Pages take no RAM until they are touched.
+ */
+function createHeap(pages: number): Heap {
+  try {
+    const memory = new WebAssembly.Memory({
+      initial: pages,
+      maximum: pages,
+      shared: true,
+    });
+    return { memory, bytes: new Uint8Array(memory.buffer) };
+  } catch (error) {
+    if (pages * PAGE_BYTES < 4 * START) throw error;
+    return createHeap(pages >> 1);
+  }
 }
 
-export function isInHeap(array: ir.ElementArray): boolean {
-  return buffers.has(array.buffer);
+let created: Heap | undefined;
+
+export function heap(): Heap {
+  return created ??= createHeap(MOST_PAGES);
 }
 
 /** Memory that is aligned to 64 bytes and not cleared. */
 export function allocate(bytes: number): Block<number> {
   const size = Math.max(Math.ceil(bytes / 64), 1) * 64;
-  using reserved = new DisposableStack();
-  const { address } = reserved.use(space.reserve(size));
-  if (address + size > END) {
-    throw badValue(
-      `${Math.ceil(bytes / 2 ** 20)} MiB more do not fit in WebAssembly's ` +
-        "4 GiB of memory; dispose what is no longer needed, or use the C back end",
-    );
-  }
-  if (address + size > current.length) {
-    const memory = heapMemory();
-    memory.grow(
-      Math.ceil((address + size - memory.buffer.byteLength) / PAGE_BYTES),
-    );
-    current = new Uint8Array(memory.buffer);
-    buffers.add(current.buffer);
-  }
-  return Object.assign(reserved.move(), { address });
+  const block = space.reserve(size);
+  const { length } = heap().bytes;
+  if (block.address + size <= length) return block;
+  block[Symbol.dispose]();
+  const [wanted, total] = [bytes, length].map((n) => Math.ceil(n / 2 ** 20));
+  throw badValue(
+    `${wanted} MiB more do not fit in WebAssembly's ${total} MiB of memory; ` +
+      "dispose what is no longer needed, or use the C back end",
+  );
 }
 
 export function heapArena(): Arena {
@@ -65,8 +61,8 @@ export function heapArena(): Arena {
       const bytes = length * ir.BYTES[type];
       const block = allocate(bytes);
       blocks.push(block);
-      current.fill(0, block.address, block.address + bytes);
-      return new ARRAY_CLASS[type](current.buffer, block.address, length);
+      heap().bytes.fill(0, block.address, block.address + bytes);
+      return new ARRAY_CLASS[type](heap().bytes.buffer, block.address, length);
     },
     [Symbol.dispose]() {
       for (const block of blocks ?? []) block[Symbol.dispose]();

@@ -7,13 +7,17 @@ import { scratchBytes } from "../lower/program.ts";
 import type { Block } from "../address_space.ts";
 import { Scratch } from "../scratch.ts";
 import { emitModule, SLOT_BYTES } from "./emit.ts";
-import { allocate, heapBytes, heapMemory, isInHeap } from "./heap.ts";
+import { allocate, heap } from "./heap.ts";
 import { type Call, type Exports, runParallel, startTeam } from "./team.ts";
 
 const VECTOR_BYTES = 16;
 
 const scratch = new Scratch(allocate);
 let modules = 0;
+
+function isInHeap(array: ir.ElementArray): boolean {
+  return array.buffer === heap().bytes.buffer;
+}
 
 function viewBytes(
   { buffer, byteOffset, byteLength }: ir.ElementArray,
@@ -33,13 +37,13 @@ function withCopies(
       if (isInHeap(array)) return array.byteOffset;
       const copy = allocate(array.byteLength);
       copies.set(i, copy);
-      heapBytes().set(viewBytes(array), copy.address);
+      heap().bytes.set(viewBytes(array), copy.address);
       return copy.address;
     }));
     for (const [i, { address }] of copies) {
       if (kernel.buffers[i].role === "in") continue;
       const end = address + arrays[i].byteLength;
-      viewBytes(arrays[i]).set(heapBytes().subarray(address, end));
+      viewBytes(arrays[i]).set(heap().bytes.subarray(address, end));
     }
   } finally {
     for (const copy of copies.values()) copy[Symbol.dispose]();
@@ -48,10 +52,10 @@ function withCopies(
 
 async function load(kernel: ir.Kernel, threads: number): Promise<Executable> {
   const program = lower(kernel, VECTOR_BYTES);
-  const bytes = emitModule(program);
+  const bytes = emitModule(program, heap().bytes.length);
   const parallel = (task: number, extent: number): void =>
     runParallel(exports, call, task, extent);
-  const imports = { env: { memory: heapMemory(), parallel } };
+  const imports = { env: { memory: heap().memory, parallel } };
   const { instance } = await WebAssembly.instantiate(bytes, imports);
   const exports = instance.exports as Exports;
   if (program.tasks.length > 0) await startTeam(threads);
@@ -59,8 +63,8 @@ async function load(kernel: ir.Kernel, threads: number): Promise<Executable> {
   const slotBytes = SLOT_BYTES *
     Math.max(kernel.buffers.length, kernel.scalars.length);
   const block = allocate(slotBytes + bytes.length);
-  const slots = new DataView(heapBytes().buffer, block.address, slotBytes);
-  heapBytes().set(bytes, block.address + slotBytes);
+  const slots = new DataView(heap().bytes.buffer, block.address, slotBytes);
+  heap().bytes.set(bytes, block.address + slotBytes);
   const call = {
     threads,
     moduleId: modules++,

@@ -4,7 +4,7 @@
  * they take jobs from shared memory, and they must not keep the process alive.
  */
 import { bug } from "../../core/errors.ts";
-import { heapMemory } from "./heap.ts";
+import { heap } from "./heap.ts";
 
 /** The words of the control block. */
 const FIELDS = [
@@ -124,7 +124,7 @@ export async function startTeam(threads: number): Promise<void> {
     const workerData: WorkerData = {
       words,
       at,
-      memory: heapMemory(),
+      memory: heap().memory,
       thread: started,
     };
     new Worker(source, { eval: true, workerData }).unref();

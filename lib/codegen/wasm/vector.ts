@@ -50,6 +50,7 @@ const OPCODES: Partial<Record<Value["op"] | "replace", readonly number[]>> = {
   select: [0x109, 0x109, 0x10a, 0x10a, 0x10b, 0x10b, 0x10c, 0x10b, 0x10c],
 };
 
+const SHUFFLE = simd(13);
 const SWIZZLE = simd(0x100);
 const BYTE_MASK = simd(100);
 
@@ -78,8 +79,17 @@ export function vectorConstant(
   return [...simd(12), ...bytes];
 }
 
-function filled(type: LaneType, number: number): Bytes {
-  return vectorConstant(type, Array(16 / bytesOf(type)).fill(number));
+/** Gives the code of a constant that was set up outside all loops. */
+export type Pool = typeof vectorConstant;
+
+function filled(pool: Pool, type: LaneType, number: number): Bytes {
+  return pool(type, Array(16 / bytesOf(type)).fill(number));
+}
+
+/** `constant` in a form that depends on an address aligned to 64 bytes. */
+export function disguise(constant: Bytes, address: Bytes): Bytes {
+  const zero = splat("i32", [...address, ...i32Constant(63), I32_AND]);
+  return native("or", "i32", constant, zero);
 }
 
 export function splat(type: LaneType, a: Bytes): Bytes {
@@ -91,45 +101,63 @@ export function extract(type: LaneType, a: Bytes, lane: number): Bytes {
   return [...native("extract", type, a), lane];
 }
 
+/** The bytes of the lanes in `picks`; other bytes stay where they are. */
+function bytePicks(type: LaneType, picks: readonly number[]): number[] {
+  const size = bytesOf(type);
+  return indices(16).map((i) => {
+    const pick = picks[Math.floor(i / size)];
+    return pick === undefined ? i : pick * size + i % size;
+  });
+}
+
 /** Lane `i` of the result is lane `picks[i]` of `a` and `b` laid end to end. */
 export function shuffle(
+  pool: Pool,
   type: LaneType,
   a: Bytes,
   b: Bytes,
   picks: readonly number[],
 ): Bytes {
-  const size = bytesOf(type);
-  const bytes = indices(16).map((i) => {
-    const pick = picks[Math.floor(i / size)];
-    return pick === undefined ? i : pick * size + i % size;
-  });
-  return [...a, ...b, ...simd(13), ...bytes];
+  const bytes = bytePicks(type, picks);
+  if (bytesOf(type) >= 4) return [...a, ...b, ...SHUFFLE, ...bytes];
+  // V8 would rebuild the mask of a shuffle of narrow lanes at every use.
+  const from = (vector: Bytes, first: number) => {
+    const own = bytes.map((at) =>
+      at >= first && at < first + 16 ? at - first : 255
+    );
+    return [...vector, ...pool("u8", own), ...SWIZZLE];
+  };
+  if (bytes.every((at) => at < 16)) return from(a, 0);
+  return native("or", type, from(a, 0), from(b, 16));
 }
 
 /** Picks from one or two vectors by the indices in the lanes of `order`. */
 export function permute(
+  pool: Pool,
   { type, lanes }: Shape,
   order: Bytes,
   a: Bytes,
   b?: Bytes,
 ): Bytes {
   const size = bytesOf(type);
-  const integer = size === 1 ? "i8" : size === 2 ? "i16" : "i32";
-  const lowBytes = indices(16).map((i) => i - i % size);
+  const spread = (vector: Bytes) =>
+    size === 1 ? vector : [
+      ...vector,
+      ...pool("u8", indices(16).map((i) => i - i % size)),
+      ...SWIZZLE,
+    ];
   const index = b
-    ? native("and", integer, order, filled(integer, lanes - 1))
+    ? native("and", "u8", order, filled(pool, "u8", lanes - 1))
     : order;
-  const scaled = native("shl", integer, index, i32Constant(log2Bytes(type)));
-  const bytes = size === 1 ? index : native(
+  const bytes = native(
     "add",
     "u8",
-    [...scaled, ...vectorConstant("u8", lowBytes), ...SWIZZLE],
-    vectorConstant("u8", indices(16).map((i) => i % size)),
+    spread(native("shl", "u16", index, i32Constant(log2Bytes(type)))),
+    pool("u8", indices(16).map((i) => i % size)),
   );
   const from = (vector: Bytes) => [...vector, ...bytes, ...SWIZZLE];
   if (b === undefined) return from(a);
-  const spread = [...order, ...vectorConstant("u8", lowBytes), ...SWIZZLE];
-  const inFirst = native("lt", "i8", spread, filled("i8", lanes));
+  const inFirst = native("lt", "i8", spread(order), filled(pool, "i8", lanes));
   return native("select", "u8", from(a), from(b), inFirst);
 }
 
@@ -138,7 +166,12 @@ export function any({ type, lanes }: Shape, mask: Bytes): Bytes {
   return [...mask, ...BYTE_MASK, ...used, I32_AND];
 }
 
-export function convert(from: LaneType, to: LaneType, a: Bytes): Bytes {
+export function convert(
+  pool: Pool,
+  from: LaneType,
+  to: LaneType,
+  a: Bytes,
+): Bytes {
   const then = (opcode: number) => [...a, ...simd(opcode)];
   if (isFloat(from) && isFloat(to)) return then(to === "f32" ? 94 : 95);
   if (isFloat(to)) {
@@ -150,7 +183,7 @@ export function convert(from: LaneType, to: LaneType, a: Bytes): Bytes {
   const [narrow, wide] = [bytesOf(to), bytesOf(from)];
   if (narrow < wide) {
     const picks = indices(16 / wide).map((lane) => lane * wide / narrow);
-    return shuffle(to, a, a, picks);
+    return shuffle(pool, to, a, a, picks);
   }
   const extensions = indices(3).slice(log2Bytes(from), log2Bytes(to))
     .flatMap((step) => simd(135 + 32 * step + (isUnsigned(from) ? 2 : 0)));
@@ -178,6 +211,14 @@ export function loadLane(
   return [...address, ...simd([7, 8, 92, 93, 0][size]), ...memoryAt(offset)];
 }
 
+export function loadSplat(
+  type: LaneType,
+  address: Bytes,
+  offset: number,
+): Bytes {
+  return [...address, ...simd(7 + log2Bytes(type)), ...memoryAt(offset)];
+}
+
 export function vectorStore({ type, lanes }: Shape, offset: number): Bytes {
   const bytes = bytesOf(type) * lanes;
   if (bytes === 16) return [...simd(11), ...memoryAt(offset)];
@@ -186,6 +227,7 @@ export function vectorStore({ type, lanes }: Shape, offset: number): Bytes {
 
 /** Granlund and Montgomery, "Division by invariant integers" (1994). */
 function divideByConstant(
+  pool: Pool,
   type: "u16" | "u32",
   a: Bytes,
   divisor: number,
@@ -195,13 +237,13 @@ function divideByConstant(
   const log = BigInt(31 - Math.clz32(divisor));
   const multiplier = (1n << bits + log) / d + 1n;
   const highHalf = (factor: bigint) => {
-    const operands = [...a, ...filled(type, Number(factor))];
-    const low = type === "u16" ? 190 : 222;
+    const operands = [...a, ...filled(pool, type, Number(factor))];
+    const multiplyLow = type === "u16" ? 190 : 222;
+    const halves = [0, 1].flatMap((
+      half,
+    ) => [...operands, ...simd(multiplyLow + half)]);
     const odd = indices(16 / bytesOf(type)).map((lane) => 2 * lane + 1);
-    return shuffle(type, [...operands, ...simd(low)], [
-      ...operands,
-      ...simd(low + 1),
-    ], odd);
+    return [...halves, ...SHUFFLE, ...bytePicks(type, odd)];
   };
   const shift = (x: Bytes, count: bigint) =>
     native("shr", type, x, i32Constant(Number(count)));
@@ -216,7 +258,11 @@ function divideByConstant(
 }
 
 /** Arithmetic, a comparison or a selection; lane by lane where SIMD has none. */
-export function vectorOperation(v: Value, operands: readonly Bytes[]): Bytes {
+export function vectorOperation(
+  pool: Pool,
+  v: Value,
+  operands: readonly Bytes[],
+): Bytes {
   const { op, lanes } = v;
   const [a, b, c] = operands;
   if (op === "select") return native(op, v.type, b, c, a);
@@ -234,7 +280,7 @@ export function vectorOperation(v: Value, operands: readonly Bytes[]): Bytes {
     const [divisor] = second.numbers;
     const uniform = second.numbers.every((n) => n === divisor);
     if (uniform && (divisor & divisor - 1) !== 0) {
-      return divideByConstant(type, a, divisor);
+      return divideByConstant(pool, type, a, divisor);
     }
   }
   return indices(lanes).reduce((vector, lane) => {
