@@ -8,6 +8,7 @@ export interface ChartSpec {
     readonly text: string;
     readonly subtitle?: string | readonly string[];
   };
+  /** Everything else that Vega-Lite takes. */
   readonly [property: string]: unknown;
 }
 

@@ -42,7 +42,6 @@ async function find(name: string): Promise<Found[]> {
     basename(pathname, ".ts") === name
   );
   for (const module of [...namesakes, ...BUILT_IN_MODULES]) {
-    if (!await Deno.stat(module).catch(() => false)) continue; // TEMPORARY
     const found = await load(module);
     const match = found.filter(({ experiment }) => experiment.name === name);
     if (match.length > 0) return match;

@@ -4,10 +4,10 @@ import type { Progress } from "../core/progress.ts";
 import type { Cell, Row } from "../core/rows.ts";
 
 /** The values of the parameters at one point of a grid. */
-export type Parameters = Readonly<Record<string, Cell>>;
+export type GridPoint = Readonly<Record<string, Cell>>;
 
 /** Every combination of the listed values, or the points one by one. */
-export type Grid<P extends Parameters> =
+export type Grid<P extends GridPoint> =
   | { readonly [Name in keyof P]: readonly P[Name][] }
   | readonly P[];
 
@@ -30,7 +30,7 @@ export interface PointContext extends ExperimentSettings {
 }
 
 /** A sweep over parameters and seeds. */
-export interface Experiment<P extends Parameters = Parameters> {
+export interface Experiment<P extends GridPoint = GridPoint> {
   /** Letters, digits, `-` and `_`. Results go in a folder of this name. */
   readonly name: string;
   /** What it shows and how, for `--list` (first sentence) and the report. */
@@ -70,7 +70,7 @@ export interface Experiment<P extends Parameters = Parameters> {
  * deepStrictEqual(squares.grid, { x: [1, 2, 3] });
  * ```
  */
-export function defineExperiment<P extends Parameters>(
+export function defineExperiment<P extends GridPoint>(
   experiment: Experiment<P>,
 ): Experiment<P> {
   return experiment;

@@ -12,7 +12,7 @@ import { checkInteger, checkOptionNames } from "../core/validate.ts";
 import type {
   Experiment,
   ExperimentSettings,
-  Parameters,
+  GridPoint,
 } from "./experiment.ts";
 
 /** The most points in one experiment, seeds included. */
@@ -31,7 +31,7 @@ const FIELDS = [
 
 /** One call of an experiment's function. */
 export interface Point {
-  readonly parameters: Parameters;
+  readonly parameters: GridPoint;
   readonly seed: number;
 }
 
@@ -146,7 +146,7 @@ export async function listPoints(
       );
     }
     for (const seed of seeds) {
-      const point = { parameters: parameters as Parameters, seed };
+      const point = { parameters: parameters as GridPoint, seed };
       points.set(identify(point), point);
     }
   }

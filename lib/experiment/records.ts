@@ -7,7 +7,7 @@ import { badSyntax } from "../core/errors.ts";
 import { fileError, readBytes, writeFile } from "../core/files.ts";
 import type { Row } from "../core/rows.ts";
 import { checkStoredFormat, isRecord, readJson } from "../core/text.ts";
-import type { Parameters } from "./experiment.ts";
+import type { GridPoint } from "./experiment.ts";
 import { identify, isCell, type Point } from "./plan.ts";
 
 const FORMAT = "neuroloom/results";
@@ -16,7 +16,7 @@ const VERSION = 1;
 /** One finished point, with what is needed to repeat it. */
 export interface PointRecord {
   /** The grid's values. */
-  readonly parameters: Parameters;
+  readonly parameters: GridPoint;
   /** The seed it ran with. */
   readonly seed: number;
   /** Whether other tools were measured too. */
@@ -118,7 +118,7 @@ function restorePoint(stored: unknown, place: string): PointRecord {
     parameters: restoreRow(
       stored.parameters,
       `${place}.parameters`,
-    ) as Parameters,
+    ) as GridPoint,
     rows: stored.rows.map((row, i) => restoreRow(row, `${place}.rows[${i}]`)),
   };
 }
