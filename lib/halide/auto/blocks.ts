@@ -1,9 +1,9 @@
 /** Searches the strategies of one stage: the inner level of two-level tiling. */
 import * as ir from "../../ir/mod.ts";
 import { lengthOf, volumeOf } from "../bounds/program.ts";
-import { product } from "./accesses.ts";
+import { product, readsOf } from "./accesses.ts";
 import type { World } from "./model.ts";
-import { hasRegisterBlock, type Stage } from "./nodes.ts";
+import { cached, hasRegisterBlock, type Stage } from "./nodes.ts";
 import { profileOf } from "./profile.ts";
 import {
   computeCycles,
@@ -68,11 +68,31 @@ export function vectorStrategies(
   return strategies;
 }
 
+const operationsIn = cached(({ parts }: Stage) =>
+  ir.nodesOf(...parts[0].roots).length
+);
+
+/** The most expression nodes that unrolling rows may give a loop body. */
+const MAX_UNROLLED_SIZE = 900;
+
+/** How many rows to try at once: several, if neighbours read the same values. */
+function rowCounts(stage: Stage, d: number, quick: boolean): number[] {
+  const forms = readsOf(stage).flatMap(({ indices }) => indices.flat())
+    .filter(({ slopes }) => slopes[d] !== 0);
+  const resamples = forms.some(({ slopes }) => Math.abs(slopes[d]) < 1);
+  const overlaps = forms.some(({ slopes, low, high }) =>
+    high - low >= Math.abs(slopes[d])
+  );
+  if (!overlaps) return resamples ? [2] : [];
+  return quick ? [operationsIn(stage) > 40 ? 2 : 8] : [2, 4, 8];
+}
+
 /** `base`, and variants of it that unroll short dimensions or independent chains. */
 function rowStrategies(
   stage: Stage,
   base: Strategy,
   extents: readonly number[],
+  quick: boolean,
 ): Strategy[] {
   const unrolled: number[] = [];
   const block = [...base.block];
@@ -87,6 +107,21 @@ function rowStrategies(
   });
   const strategies = [base];
   if (unrolled.length > 0) strategies.push({ ...base, unrolled, block });
+  const [, rows] = base.order;
+  if (base.vector >= 0 && stage.update === undefined && rows !== undefined) {
+    const narrow = strategies.at(-1)!;
+    const size = operationsIn(stage) *
+      product(narrow.unrolled.map((d) => extents[d]));
+    for (const count of rowCounts(stage, rows, quick)) {
+      const fits = count <= extents[rows] && count * size <= MAX_UNROLLED_SIZE;
+      if (!fits || narrow.unrolled.includes(rows)) continue;
+      strategies.push({
+        ...narrow,
+        unrolled: [...narrow.unrolled, rows],
+        block: narrow.block.with(rows, count),
+      });
+    }
+  }
   if (base.vector < 0 && stage.parts[0].domain.length > 0) {
     const d = extents.findIndex((extent) => extent > SHORT_EXTENT);
     if (d >= 0) strategies.push({ ...base, block: base.block.with(d, 4) });
@@ -108,7 +143,7 @@ function registersFor(stage: Stage, strategy: Strategy): number {
       .filter((count) => count < all);
     shared = Math.max(shared, Math.min(...counts, counts.length > 1 ? all : 1));
   });
-  return all + shared + 2;
+  return all + shared + 1;
 }
 
 /** Every register block on `base` that fits the machine. */
@@ -148,7 +183,8 @@ function* blockStrategies(
 }
 
 /** Larger blocks take longer to compile, so they have to earn their size. */
-function sizePenalty({ block, lanes }: Strategy): number {
+function sizePenalty({ block, lanes, unrolled }: Strategy): number {
+  if (unrolled.length > 0) return 1 + 0.012 * product(block) / lanes;
   const unrolledSides = block.filter((size) => size > 1).length;
   return 1 + 0.002 * product(block) / lanes + 0.01 * unrolledSides;
 }
@@ -168,20 +204,26 @@ function orderings(world: World, stage: Stage, strategy: Strategy): Strategy[] {
   ];
 }
 
-/** The cheapest way found to run a box of a stage. */
+/** The cheapest way found to run a box of a stage; `inCache` ignores traffic. */
 export function bestStrategy(
   world: World,
   stage: Stage,
   extents: readonly number[],
+  inCache = false,
 ): Strategy {
   const scalar = scalarStrategy(extents);
   const vectors = vectorStrategies(world, stage, extents);
-  const cycles = (s: Strategy) =>
-    stageCycles(world, stage, s, extents) * sizePenalty(s);
+  const cycles = (s: Strategy): number =>
+    sizePenalty(s) *
+    (inCache
+      ? computeCycles(stage, s, extents)
+      : stageCycles(world, stage, s, extents));
   if (world.machine.scratchpad) return vectors[0] ?? scalar;
   const bases = [...vectors, scalar];
   if (!hasRegisterBlock(stage)) {
-    const rows = bases.flatMap((base) => rowStrategies(stage, base, extents));
+    const rows =
+      (vectors[0]?.vector === 0 && vectors[0].lanes >= 8 ? vectors : bases)
+        .flatMap((base) => rowStrategies(stage, base, extents, inCache));
     return cheapest(rows, cycles);
   }
   if (volumeOf(stage.parts[0].domain) > 1) return cheapest(bases, cycles);
@@ -195,6 +237,7 @@ export function bestStrategy(
         cost: computeCycles(stage, s, extents) * sizePenalty(s),
       }))
       .sort((a, b) => a.cost - b.cost).slice(0, SHORTLIST);
+  if (inCache) return shortlist[0].s;
   return cheapest(
     shortlist.flatMap(({ s }) => orderings(world, stage, s)),
     cycles,

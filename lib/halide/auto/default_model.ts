@@ -87,8 +87,11 @@ export function defaultModel(world: World): CostModel {
     // Grouping will probably keep the buffer in cache, so it is priced there.
     storedCost: cached(({ func, stages }) =>
       stages.reduce(
-        (sum, stage) =>
-          sum + computeCycles(stage, wholeStrategy(stage), extentsOf(stage)),
+        (sum, stage) => {
+          const extents = extentsOf(stage);
+          const strategy = bestStrategy(world, stage, extents, true);
+          return sum + computeCycles(stage, strategy, extents);
+        },
         PIECE_CYCLES + 2 * L2_RATE * bytesOf(func) * machine.balance / 10,
       )
     ),

@@ -1,6 +1,7 @@
 /** Phase 4: writes the loops of each group as directives. */
 import { freshName } from "../algorithm.ts";
 import type { Directive, DirectiveName } from "../schedule/directives.ts";
+import { product } from "./accesses.ts";
 import type { Group, PricedTiling, Search } from "./groups.ts";
 import { extentsOf, hasRegisterBlock, type Node, type Stage } from "./nodes.ts";
 import type { Strategy } from "./strategy.ts";
@@ -51,9 +52,12 @@ class StageWriter {
     const blocked = hasRegisterBlock(stage);
     const copies: string[] = [];
     let vectorLoop: string | undefined;
-    for (const d of order) {
+    for (
+      const d of order.toSorted((a, b) => +(b === vector) - +(a === vector))
+    ) {
       const loop = this.#loops[d]!;
-      if (unrolled.includes(d) || (d === vector && !blocked)) {
+      const whole = unrolled.includes(d) && block[d] === extentsOf(stage)[d];
+      if (whole || (d === vector && !blocked)) {
         this.#loops[d] = undefined;
         if (d === vector) vectorLoop = loop;
         else copies.push(loop);
@@ -66,6 +70,11 @@ class StageWriter {
         vectorLoop = single ? part : this.#name(d, "v");
         if (!single) this.#add("split", part, part, vectorLoop, lanes);
       }
+    }
+    // The innermost copies' operands stay in registers, so they are the fewer.
+    const across = vector < 0 ? 1 : Math.ceil(block[vector] / lanes);
+    if (blocked && across > 1 && across ** 2 > product(block) / lanes) {
+      copies.push(copies.shift()!);
     }
     const vectors = vectorLoop === undefined ? [] : [vectorLoop];
     this.#reorder([

@@ -60,13 +60,15 @@ export function* inlineFunctions(
 
   const verdicts: Verdict[] = [];
   const open = new Map<string, Proposal>();
+  /** Proposals that were priced before a neighbour changed. */
+  const stale = new Set<string>();
   const accept = (proposal: Proposal): void => {
     verdicts.push(proposal);
     nodes.delete(proposal.producer);
     open.delete(proposal.producer);
     for (const node of proposal.rewritten) {
       nodes.set(node.func.name, node);
-      for (const name of [node.func.name, ...node.sources]) open.delete(name);
+      for (const name of [node.func.name, ...node.sources]) stale.add(name);
     }
   };
   for (const name of [...nodes.keys()]) {
@@ -74,19 +76,24 @@ export function* inlineFunctions(
     const proposal = propose(nodes.get(name)!, true);
     if (proposal.taken) accept(proposal);
   }
+  // Pricing is the costly step, so a stale gain stands until it is the best.
+  const priority = (name: string): number => {
+    const gain = open.get(name)?.gain ?? Infinity;
+    return stale.has(name) ? Math.max(gain, Number.MIN_VALUE) : gain;
+  };
   while (true) {
-    let best: Proposal | undefined;
-    for (const [name, node] of nodes) {
+    let best: string | undefined;
+    for (const name of nodes.keys()) {
       if (stored.has(name)) continue;
-      if (!open.has(name)) {
-        open.set(name, propose(node));
-        yield { stage: "inlining", done: verdicts.length };
+      if (priority(name) > (best === undefined ? 0 : priority(best))) {
+        best = name;
       }
-      const proposal = open.get(name)!;
-      if (proposal.gain > (best?.gain ?? 0)) best = proposal;
     }
-    if (!best) break;
-    accept(best);
+    if (best === undefined) break;
+    if (stale.delete(best) || !open.has(best)) {
+      open.set(best, propose(nodes.get(best)!));
+      yield { stage: "inlining", done: verdicts.length };
+    } else accept(open.get(best)!);
   }
   return [...verdicts, ...[...nodes.keys()].flatMap((f) => open.get(f) ?? [])];
 }

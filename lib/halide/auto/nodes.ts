@@ -12,7 +12,7 @@ import {
   type SizedUpdate,
   volumeOf,
 } from "../bounds/program.ts";
-import { isIndependent, isPointwise, pureDimensions } from "../dependence.ts";
+import { isPointwise, pureDimensions } from "../dependence.ts";
 
 /** A loop of a stage whose iterations may run in any order. */
 export interface Dimension extends ir.Range {
@@ -94,7 +94,7 @@ function stageOf(program: Program, func: SizedFunc, index?: number): Stage {
   const update = index === undefined ? undefined : func.updates[index];
   const args = update?.args ?? vars.map((v) => ir.variable(v));
   const domain = update?.domain ?? [];
-  const free = domain.filter((r) => isIndependent(name, update!, r.name));
+  const free = domain.filter((r) => r.independent);
   const axes = update ? pureDimensions(vars, update) : [...vars.keys()];
   const place = ({ name }: Dimension): number =>
     args.findIndex((arg) => ir.variablesOf(arg).has(name));

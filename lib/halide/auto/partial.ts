@@ -49,14 +49,16 @@ export function constraintsOf(
   }
   for (const name of frozen.keys()) {
     if (placements.get(name)?.kind === "inline") frozen.delete(name);
-    else if (!placements.has(name)) placements.set(name, { kind: "root" });
   }
   for (const { name } of algorithm.outputs) {
     placements.set(name, { kind: "root" });
   }
-  const stored = new Set(
-    [...placements].filter(([, { kind }]) => kind !== "inline").map(([f]) => f),
-  );
+  const stored = new Set([
+    ...frozen.keys(),
+    ...[...placements].filter(([, { kind }]) => kind !== "inline").map(([f]) =>
+      f
+    ),
+  ]);
   // A function between a producer and the loop that it is in goes there too.
   const inside = new Map<string, Placement & { kind: "at" }>();
   const depth = ({ func, loop }: Placement & { kind: "at" }): number =>
@@ -68,14 +70,12 @@ export function constraintsOf(
       .filter((place) => place.func !== func.name)
       .sort((a, b) => depth(a) - depth(b));
     const place = given?.kind === "at" ? given : innermost;
-    if (!place) continue;
-    inside.set(func.name, place);
-    if (
-      !given || (frozen.has(func.name) && given.kind === "root" &&
-        !directives.some((d) => d.func === func.name && isPlacement(d)))
-    ) {
-      placements.set(func.name, place);
-    }
+    const parallel = frozen.get(func.name)?.stages
+      .some(({ loops }) => loops.some(({ mode }) => mode === "parallel"));
+    if (place) inside.set(func.name, place);
+    if (given) continue;
+    if (place) placements.set(func.name, place);
+    else if (parallel) placements.set(func.name, { kind: "root" });
   }
   return { directives, placements, frozen, stored };
 }

@@ -24,26 +24,28 @@ const SIMPLE = 0.3;
 const LOAD = 0.5;
 const STORE = 1;
 /** For each lane of a gather or a scatter. */
-const LANE = 2;
+const LANE = 1.5;
 
 const CYCLES: Readonly<Record<string, number>> = {
   mul: 0.5,
-  sqrt: 5,
-  exp: 7,
-  log: 9,
-  pow: 18,
-  sin: 10,
-  cos: 10,
-  tanh: 11,
-  erf: 11,
+  sqrt: 4.5,
+  exp: 12,
+  log: 16,
+  pow: 58,
+  sin: 40,
+  cos: 40,
+  tanh: 13,
+  erf: 33,
 };
 
 function arithmeticOf(e: ir.Expr, lanes: number): number {
   if (e.kind === "const" || e.kind === "var" || e.kind === "access") return 0;
-  if (e.kind === "cast") return 0.6;
+  if (e.kind === "cast") {
+    return ir.isFloat(e.a.type) && !ir.isFloat(e.type) ? 2 : 0.6;
+  }
   if (!("op" in e)) return SIMPLE;
   if (e.kind === "binary" && (e.op === "div" || e.op === "mod")) {
-    if (ir.isFloat(e.type)) return 3;
+    if (ir.isFloat(e.type)) return 2.5;
     if (e.b.kind !== "const") return 6 * lanes;
     return Number.isInteger(Math.log2(e.b.value)) ? SIMPLE : 2;
   }
@@ -78,7 +80,12 @@ export interface Vectors {
   /** The vectorised dimension, or -1. */
   readonly vector: number;
   readonly lanes: number;
-  /** Short dimensions that are unrolled whole, so that selects on them fold. */
+  /** The elements of each dimension that one pass of the body computes. */
+  readonly block: readonly number[];
+  /**
+   * Dimensions whose block is unrolled inside the vector loop, where the copies
+   * share subexpressions and their selects fold.
+   */
   readonly unrolled: readonly number[];
 }
 
@@ -87,6 +94,10 @@ class Profiler {
   readonly #vectors: Vectors;
   readonly #bit: number;
   readonly #maskOf: (e: ir.Expr) => number;
+
+  readonly #isClamped: (index: ir.Expr) => boolean = ir.memoize((e, self) =>
+    this.#varies(e) && (withoutClamps(e) !== e || ir.operandsOf(e).some(self))
+  );
 
   constructor(stage: Stage, vectors: Vectors) {
     this.#stage = stage;
@@ -131,11 +142,10 @@ class Profiler {
     const stride = Math.abs(this.#strideOf(first));
     if (!(stride <= 4)) return undefined;
     const { lanes } = this.#vectors;
-    const clamped = ir.nodesOf(first).some((e) =>
-      withoutClamps(e) !== e && this.#varies(e)
-    );
     // A clamped vector is a dense window and a computed permutation.
-    if (clamped) return stride > 2 ? undefined : 1.5 + stride;
+    if (this.#isClamped(first)) {
+      return stride > 2 || lanes <= 4 ? undefined : 1.5 + stride;
+    }
     if (stride !== 1) return 0.5 + Math.max(stride, 1);
     const { constant, terms } = this.#stage.simplifier.linear(first);
     return terms.size === 1 && constant % lanes === 0 ? LOAD : 2 * LOAD;
@@ -199,10 +209,14 @@ class Profiler {
     let points: [string, ir.Expr][][] = [[]];
     for (const d of this.#vectors.unrolled) {
       const { name, min } = dimensions[d];
+      const length = this.#vectors.block[d];
+      const first = length === lengthOf(dimensions[d])
+        ? ir.toExpr(min)
+        : ir.add(ir.mul(ir.variable(name), length), min);
       points = points.flatMap((point) =>
         Array.from(
-          { length: lengthOf(dimensions[d]) },
-          (_, i): [string, ir.Expr][] => [...point, [name, ir.toExpr(min + i)]],
+          { length },
+          (_, i): [string, ir.Expr][] => [...point, [name, ir.add(first, i)]],
         )
       );
     }
@@ -219,7 +233,9 @@ const PROFILES = new WeakMap<Stage, Map<string, Profile>>();
 export function profileOf(stage: Stage, vectors: Vectors): Profile {
   const known = PROFILES.get(stage) ?? new Map<string, Profile>();
   PROFILES.set(stage, known);
-  const key = `${vectors.vector} ${vectors.lanes} ${vectors.unrolled}`;
+  const { vector, lanes, block, unrolled } = vectors;
+  let key = `${vector} ${lanes}`;
+  for (const d of unrolled) key += ` ${d}:${block[d]}`;
   let profile = known.get(key);
   if (!profile) {
     const profiler = new Profiler(stage, vectors);

@@ -20,8 +20,6 @@ import type { World } from "./model.ts";
 import { profileOf, type Vectors } from "./profile.ts";
 
 export interface Strategy extends Vectors {
-  /** The elements of each dimension that one pass of the body computes. */
-  readonly block: readonly number[];
   /** The dimensions, as loops over blocks, innermost first. */
   readonly order: readonly number[];
   /** Sources copied at each block of the vectorised dimension. */
@@ -35,6 +33,8 @@ export interface Strategy extends Vectors {
 const LATENCY = 4;
 const ROW_CYCLES = 6;
 const BLOCK_CYCLES = 8;
+/** Scalar code also pays for its addresses, branches and conversions. */
+const SCALAR_PENALTY = 1.8;
 
 /** Two kinds of work that mostly overlap. */
 function overlapped(a: number, b: number): number {
@@ -86,7 +86,8 @@ export function computeCycles(
     }
   });
   const blocks = product(trips);
-  if (vector < 0 || blocked) return blocks * cycles;
+  if (vector < 0) return blocks * cycles * SCALAR_PENALTY;
+  if (blocked) return blocks * cycles;
   const rows = blocks / along * volumeOf(stage.parts[0].domain);
   return blocks * cycles + rows * ROW_CYCLES;
 }
@@ -174,13 +175,17 @@ export function stageCycles(
   );
 }
 
-/** The lanes of the widest type that a stage loads or stores. */
-const widestBytes = cached((stage: Stage): number =>
-  Math.max(
-    ...accessesOf(stage.target, ...stage.parts.flatMap((part) => part.roots))
-      .map(({ type }) => ir.BYTES[type]),
-  )
-);
+/** The bytes of the widest value in a stage; sums in indices are addresses. */
+const widestBytes = cached(({ target, parts }: Stage): number => {
+  const widest = ir.memoize<number>((e, self) => {
+    if (e.kind === "const" || e.kind === "var") return 1;
+    const operands = e.kind === "access"
+      ? e.indices.filter((index) => accessesOf(index).length > 0)
+      : ir.operandsOf(e);
+    return Math.max(ir.BYTES[e.type], ...operands.map(self));
+  });
+  return Math.max(...[target, ...parts.flatMap((p) => p.roots)].map(widest));
+});
 
 export function lanesFor(
   machine: Machine,
@@ -209,13 +214,15 @@ export function fitted(
   const lanes = vector < 0
     ? 1
     : Math.min(strategy.lanes, 2 ** Math.floor(Math.log2(extents[vector])));
+  const unrolled = strategy.unrolled.filter((d) => extents[d] >= block[d]);
   return {
     ...strategy,
     lanes,
-    unrolled: strategy.unrolled.filter((d) => extents[d] >= block[d]),
-    block: block.map((size, d) =>
-      evened(size, extents[d], d === vector ? lanes : 1)
-    ),
+    unrolled,
+    block: block.map((size, d) => {
+      if (strategy.unrolled.includes(d)) return unrolled.includes(d) ? size : 1;
+      return evened(size, extents[d], d === vector ? lanes : 1);
+    }),
   };
 }
 

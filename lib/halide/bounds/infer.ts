@@ -11,7 +11,7 @@ import {
   isVariable,
   updateExpressions,
 } from "../algorithm.ts";
-import { selfCalls } from "../dependence.ts";
+import { isIndependent, selfCalls } from "../dependence.ts";
 import { evaluateSize, isBounded, type Sizes } from "../sizes.ts";
 import {
   type Box,
@@ -68,7 +68,11 @@ function draftOf(func: FuncDefinition, { constants }: Sizes): Draft {
       args: update.args.map(fill),
       value: fill(update.value),
       where: update.where && fill(update.where),
-      domain: update.domain.map((r) => ({ name: r.name, ...toRange(r) })),
+      domain: update.domain.map((r) => ({
+        ...toRange(r),
+        name: r.name,
+        independent: isIndependent(func.name, update, r.name),
+      })),
     })),
     bounds: func.vars.map((variable) => {
       const bound = func.bounds?.find((bound) => bound.variable === variable);

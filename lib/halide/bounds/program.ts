@@ -15,12 +15,18 @@ export interface Source {
   readonly region: Box;
 }
 
+export interface SizedVariable extends ir.Range {
+  readonly name: string;
+  /** Its iterations may run in any order, whatever the sizes. */
+  readonly independent: boolean;
+}
+
 export interface SizedUpdate {
   readonly args: readonly ir.Expr[];
   readonly value: ir.Expr;
   readonly where?: ir.Expr;
   /** Innermost first. If any range is empty, the update does nothing. */
-  readonly domain: readonly (ir.Range & { readonly name: string })[];
+  readonly domain: readonly SizedVariable[];
 }
 
 export interface SizedFunc extends Source {

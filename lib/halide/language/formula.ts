@@ -266,7 +266,9 @@ class Parser {
     const tokens = this.#tokens;
     const token = tokens.take();
     const { kind, text } = token;
-    if (kind === "value") return token.value;
+    if (kind === "value") {
+      return this.#defined.get(token.value as string) ?? token.value;
+    }
     if (kind === "number") {
       const whole = /^(\d+|0x.*)$/i.test(text);
       return whole ? Number(text) : new FloatLiteral(Number(text));

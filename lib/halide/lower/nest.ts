@@ -90,6 +90,17 @@ function cutShort(
   }
 }
 
+export function greatestCommonDivisor(a: number, b: number): number {
+  return b === 0 ? Math.abs(a) : greatestCommonDivisor(b, a % b);
+}
+
+/** `min(block × factor, extent − factor)`, with its alignment in plain sight. */
+function shiftedStart(block: ir.Expr, factor: number, extent: number): ir.Expr {
+  const unit = greatestCommonDivisor(factor, extent);
+  const units = ir.mul(block, factor / unit);
+  return ir.mul(ir.min(units, (extent - factor) / unit), unit);
+}
+
 export function buildNest(
   scope: Scope,
   func: string,
@@ -118,8 +129,9 @@ export function buildNest(
       positions.set(outer, ir.div(positions.get(whole)!, factor));
       continue;
     }
-    let base = ir.mul(positions.get(outer)!, factor);
-    if (tail === "shift") base = ir.min(base, extent - factor);
+    const base = tail === "shift"
+      ? shiftedStart(positions.get(outer)!, factor, extent)
+      : ir.mul(positions.get(outer)!, factor);
     positions.set(whole, ir.add(base, positions.get(inner)!));
     if (tail === "cut") cutShort(scope, loops, positions.get(whole)!, extent);
   }

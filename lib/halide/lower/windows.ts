@@ -5,17 +5,13 @@
 import * as ir from "../../ir/mod.ts";
 import { lengthOf } from "../bounds/program.ts";
 import { isBounded } from "../sizes.ts";
-import type { Window } from "./nest.ts";
+import { greatestCommonDivisor, type Window } from "./nest.ts";
 import type { Scope } from "./scope.ts";
 
 /** Some value from `start` to `start + slack`. */
 interface Span {
   readonly start: ir.Expr;
   readonly slack: number;
-}
-
-function greatestCommonDivisor(a: number, b: number): number {
-  return b === 0 ? Math.abs(a) : greatestCommonDivisor(b, a % b);
 }
 
 const heightOf = (e: ir.Expr, known: Map<ir.Expr, number>): number => {

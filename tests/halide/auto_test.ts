@@ -1,0 +1,226 @@
+import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
+import { Random } from "../../lib/core/random.ts";
+import * as h from "../../lib/halide/mod.ts";
+import { algorithmOf } from "../../lib/halide/pipeline.ts";
+import { testBackends } from "../support/backends.ts";
+import { agrees, blur, MACHINE, matmul, noise, refuses } from "./support.ts";
+
+const plan = (pipeline: h.Pipeline, options: h.AutoScheduleOptions = {}) =>
+  h.autoSchedule(pipeline, {
+    backend: "interpreter",
+    machine: MACHINE,
+    ...options,
+  });
+
+const MODELS = ["default", "paper"] as const;
+
+/** `scaled` is trivial, `rows` is costly and `wide` reads `reach` rows of it. */
+function chain(reach: number) {
+  const image = h.input("image", "f32", [4096, 4096]);
+  const r = h.rdom("r", [0, reach]);
+  return h.pipeline(h.define`
+    scaled(x, y) = ${h.withBorder(image)}(x, y) * 2
+    rows(x, y) = exp(sin(scaled(x, y))) + log(scaled(x, y) + 1)
+    wide(x, y) = rows(x, y) + rows(x + ${reach}, y + ${reach}) + rows(x, y + 1)
+      + rows(x + 1, y) + rows(x + 1, y + 1) + sum(f32(${r}))`);
+}
+
+for (const model of MODELS) {
+  Deno.test(`cheap functions inline and small stencils share tiles (${model})`, async () => {
+    const { groups, decisions, explain } = await plan(chain(2), { model });
+    const group = groups.at(-1)!;
+    ok(group.inlined.includes("scaled"));
+    ok(group.members.includes("rows"));
+    ok(group.footprintBytes <= MACHINE.cacheBytes);
+    ok(group.parallel && group.tiles >= MACHINE.threads);
+    ok(group.recomputation > 1 && group.recomputation < 1.3);
+    const about = decisions.filter(({ producer }) => producer === "rows");
+    deepStrictEqual(about.map((d) => [d.action, d.taken]), [["inline", false], [
+      "merge",
+      true,
+    ]]);
+    match(explain(), /Did merge rows into wide: .* \(saves /);
+  });
+
+  Deno.test(`a merge that would recompute too much is refused (${model})`, async () => {
+    const image = h.input("image", "f32", [2048, 2048]);
+    const r = h.rdom("r", [0, 3], [0, 3]);
+    const { groups, explain } = await plan(
+      h.pipeline(h.define`
+        costly(x, y) = exp(sin(${
+        h.withBorder(image)
+      }(x, y))) + tanh(image_border(x, y))
+        far(x, y) += costly(x + 700 * ${r}.x, y + 700 * r.y)`),
+      { model },
+    );
+    deepStrictEqual(groups.map((group) => group.output), ["costly", "far"]);
+    match(explain(), /Did not merge costly into far: /);
+  });
+}
+
+Deno.test("a matrix product gets a register block and packed panels", async () => {
+  const pipeline = matmul(2048, 2048, 2048);
+  const { schedule, groups: [group, ...others] } = await plan(pipeline);
+  deepStrictEqual([group.inlined, others], [["dot"], []]);
+  const { x, y } = group.registerBlock!;
+  ok(x / 16 * y >= 12 && x / 16 * y <= 28, `block ${x}×${y}`);
+  match(
+    h.loopNest(pipeline, schedule),
+    new RegExp(`allocate b_packed: f32\\[\\d+, ${x}\\]`),
+  );
+
+  const narrow = { ...MACHINE, vectorBytes: 16, vectorRegisters: 16 };
+  const block = (await plan(pipeline, { machine: narrow })).groups[0]
+    .registerBlock!;
+  ok(block.x / 4 * block.y >= 6 && block.x / 4 * block.y <= 13);
+});
+
+Deno.test("every tile fits a scratchpad", async () => {
+  const machine = { ...MACHINE, scratchpad: true, cacheBytes: 20_000 };
+  const { groups } = await plan(chain(3), { machine });
+  ok(groups.some((group) => group.members.length > 0));
+  for (const group of groups) ok(group.footprintBytes <= 20_000);
+});
+
+testBackends(
+  "a real size far from the estimate is still right",
+  async (backend) => {
+    for (const model of MODELS) {
+      for (
+        const [estimate, real] of [[[3000, 4000], [3, 5]], [[2, 3], [41, 67]]]
+      ) {
+        const pipeline = blur(estimate);
+        const { schedule } = await plan(pipeline, { model });
+        await agrees(pipeline, { image: noise("f32", real) }, {
+          backend,
+          schedule,
+        });
+      }
+      const pipeline = matmul(2048, 2048, 2048);
+      const { schedule } = await plan(pipeline, { model });
+      const inputs = { a: noise("f32", [11, 5]), b: noise("f32", [5, 71]) };
+      await agrees(pipeline, inputs, {
+        backend,
+        schedule,
+        shapes: { a: [11, 5], b: [5, 71] },
+      });
+    }
+  },
+);
+
+Deno.test("scheduling leaves the definitions alone, and repeats itself", async () => {
+  const pipeline = chain(2);
+  const before = structuredClone(algorithmOf(pipeline));
+  const first = await plan(pipeline);
+  await plan(pipeline, { model: "paper" });
+  deepStrictEqual(algorithmOf(pipeline), before);
+  strictEqual(String((await plan(pipeline)).schedule), String(first.schedule));
+});
+
+Deno.test("a partial schedule is kept and completed", async () => {
+  const pipeline = chain(2);
+  const s = h.schedule();
+  const strips = s.func("wide").split("y", "yo", "yi", 8).parallel("yo")
+    .vectorize("x");
+  const cases: [h.Schedule, RegExp][] = [
+    [strips, /func\("rows"\).computeAt\("wide", "yo"\).vectorize/],
+    [s.func("rows").computeRoot(), /func\("rows"\).computeRoot\(\)\s*\.split/],
+    [s.func("rows").computeInline(), /func\("wide"\).computeRoot\(\)/],
+    [
+      s.func("rows").vectorize("x", 4),
+      /func\("rows"\).vectorize\("x", 4\).computeAt/,
+    ],
+    [
+      s.func("scaled").computeAt("wide", "y"),
+      /func\("rows"\).compute(At\("wide", "y"|Inline)/,
+    ],
+  ];
+  for (const [partial, pattern] of cases) {
+    const { schedule } = await plan(pipeline, { partial });
+    match(String(schedule), pattern);
+    for (const directive of partial.directives) {
+      ok(schedule.directives.includes(directive));
+    }
+    const shapes = { image: [9, 21] };
+    await agrees(pipeline, { image: noise("f32", [9, 21]) }, {
+      schedule,
+      shapes,
+    });
+  }
+  await refuses(
+    () => plan(pipeline, { partial: s.func("wide").unroll("q") }),
+    /no loop "q"/,
+  );
+});
+
+Deno.test("tuning keeps the fastest schedule that it timed", async () => {
+  const pipeline = blur([300, 400]);
+  const machine = { ...MACHINE, cacheBytes: 2 ** 16, l1Bytes: 2 ** 12 };
+  const tuned = await plan(pipeline, {
+    backend: "wasm",
+    machine,
+    threads: 1,
+    timeLimitMs: Infinity,
+  });
+  ok(tuned.trials.length > 1 && !tuned.stoppedEarly);
+  const [fastest] = tuned.trials.toSorted((a, b) =>
+    a.measuredMs - b.measuredMs
+  );
+  strictEqual(tuned.predictedMs, fastest.predictedMs);
+  const hurried = await plan(pipeline, { timeLimitMs: 0 });
+  deepStrictEqual([hurried.trials, hurried.stoppedEarly], [[], true]);
+});
+
+function randomPipeline(random: Random) {
+  const pick = <T>(list: T[]) => list[random.below(list.length)];
+  const image = h.input("image", "i32", [2 + random.below(4), 300, 500]);
+  const r = h.rdom("r", [-1, 2 + random.below(2)]);
+  const s = h.rdom("s", [1, 5]);
+  const funcs = [
+    h.withBorder(image, pick<h.Border>(["repeatEdge", "mirrorImage", 3])),
+  ];
+  for (let i = 0, count = 2 + random.below(4); i < count; i++) {
+    const [f, a, b] = [`f${i}`, funcs.at(-1)!, pick(funcs)];
+    funcs.push(
+      pick([
+        () =>
+          h.define`${f}(x, y, c) = ${a}(x - 1, y, c) * ${b}(x + 1, y + 1, c) % 97`,
+        () =>
+          h.define`${f}(x, y, c) = ${a}(x / 2, (y + 1) / 2, c) - ${b}(x, y, 0)`,
+        () =>
+          h.define`${f}(x, y, c) = ${a}(2 * x - 1, y, c) + ${b}(y, 5 - x, c)`,
+        () =>
+          h.define`${f}(x, y, c) += ${a}(x, y + ${r}, c) * ${b}(x + r, y, r)`,
+        () => h.define`${f}(x, y, c) = ${a}(x, y, clamp(${b}(x, y, c), 0, 2))`,
+        () =>
+          h.define`${f}(x, y, c) = ${a}(x, y, c); ${f}(x, ${s}, c) += ${f}(x, s - 1, c)`,
+        () =>
+          h.define`${f}(x, y, c) = ${b}(x, y, c); ${f}(x, y, ${a}(x, y + ${r}, 0) % 3) += 1`,
+      ])(),
+    );
+  }
+  return h.pipeline([...new Set([funcs.at(-1)!, pick(funcs)])]);
+}
+
+Deno.test("automatic schedules of random pipelines agree with the definitions", async (t) => {
+  for (let seed = 0; seed < Number(Deno.env.get("SEEDS") ?? 40); seed++) {
+    await t.step(`seed ${seed}`, async () => {
+      const random = new Random(seed);
+      const pipeline = randomPipeline(random);
+      const stored =
+        pipeline.functions[random.below(pipeline.functions.length)];
+      const { schedule } = await plan(pipeline, {
+        model: seed % 4 === 3 ? "paper" : "default",
+        machine: { ...MACHINE, cacheBytes: 2 ** (12 + random.below(9)) },
+        partial: [
+          h.schedule(),
+          h.schedule().func(stored).computeRoot(),
+          h.schedule().func(stored).split("y", "yo", "yi", 3),
+        ][seed % 3],
+      });
+      const shape = [2, 1 + random.below(9), 1 + random.below(24)];
+      const image = noise("i32", shape, 16, seed);
+      await agrees(pipeline, { image }, { schedule, shapes: { image: shape } });
+    });
+  }
+});
