@@ -27,6 +27,23 @@ export function copyToken({ dtype, shape, data }: Token): Token {
   return { dtype, shape: [...shape], data: data.slice() };
 }
 
+/** Large arrays that nothing outside the run refers to. */
+const UNSHARED = new WeakSet<object>();
+const MIN_TRACKED_ELEMENTS = 4096;
+
+/** Notes that `token` was just made, so that the caller can have it without a copy. */
+export function markUnshared(token: Token): Token {
+  if (token.data.length >= MIN_TRACKED_ELEMENTS) UNSHARED.add(token.data);
+  return token;
+}
+
+/** `token` with memory of its own, for the caller to keep. */
+export function handOver(token: Token): Token {
+  return UNSHARED.delete(token.data)
+    ? { ...token, shape: [...token.shape] }
+    : copyToken(token);
+}
+
 export function sameShape(a: readonly number[], b: readonly number[]): boolean {
   return a.length === b.length && a.every((extent, axis) => extent === b[axis]);
 }

@@ -228,3 +228,29 @@ Deno.test("compiling can be cancelled, and a disposed graph refuses to run", asy
   compiled[Symbol.dispose]();
   await refuses(() => compiled.run(inputs), /disposed/);
 });
+
+testBackends(
+  "large tokens, which skip copies, still come back as the caller's own",
+  async (backend) => {
+    const g = new GraphBuilder();
+    const x = g.input("x", { shape: [300, 300] });
+    const y = g.boundary(g.map("-x", { x }));
+    g.output("same", x);
+    g.output("y", y);
+    g.output("flat", g.reshape(y, [-1]));
+    g.output(
+      "top",
+      g.topK(g.slice(g.relu(y), { start: [0, 0], size: [1, 9] }), 1).values,
+    );
+    using compiled = await compileGraph(g.build(), { backend, threads: 1 });
+    const inputs = { x: [counting([300, 300], -5), counting([300, 300], -7)] };
+    const run = await compiled.run(inputs);
+    sameOutputs(run, await runGraph(g.build(), inputs), "outputs");
+    const tokens = [...inputs.x, ...Object.values(run.outputs).flat()];
+    strictEqual(
+      new Set(tokens.map(({ data }) => data.buffer)).size,
+      tokens.length,
+    );
+  },
+  ["c", "wasm"],
+);

@@ -3,13 +3,14 @@ import { badValue, quote } from "../../core/errors.ts";
 import { zeros } from "../../core/tensor.ts";
 import { checkInteger, checkOptionNames } from "../../core/validate.ts";
 import * as ir from "../../ir/mod.ts";
+import { checkModel } from "../../snn/simulate/check.ts";
 import {
   type FlatModel,
   type FlatSynapses,
   flattenModel,
   selectSynapses,
 } from "../../snn/simulate/flat.ts";
-import { checkModel, type SpikingModel } from "../../snn/simulate/model.ts";
+import type { SpikingModel } from "../../snn/simulate/model.ts";
 import { withDrawing } from "../draw.ts";
 import type { Box, Edge, TaskGraph } from "../graph.ts";
 import { axisLoops } from "../kinds/loop.ts";

@@ -20,7 +20,7 @@ import {
   RUN_OPTION_NAMES,
   type RunOptions,
 } from "../run/run.ts";
-import { copyToken } from "../tokens.ts";
+import { markUnshared } from "../tokens.ts";
 import { analyse } from "../verify.ts";
 import type { LoadedPlan } from "./load.ts";
 import type { Plan } from "./plan.ts";
@@ -73,16 +73,12 @@ class Section {
   #calls = 0;
   readonly fire: Fire;
 
-  constructor(private readonly loaded: LoadedPlan, checkOpen: () => void) {
+  constructor(private readonly loaded: LoadedPlan) {
     this.#stepMs = new Float64Array(loaded.plan.steps.length);
-    const inputs = [...loaded.inputs.values()];
-    const outputs = [...loaded.outputs.values()];
     this.fire = (tokens, emit) => {
-      checkOpen();
-      inputs.forEach(({ data }, port) => data.set(tokens[port].data));
-      loaded.run(this.#stepMs);
+      const results = loaded.call(tokens, this.#stepMs);
       this.#calls++;
-      outputs.forEach((output, port) => emit(port, copyToken(output)));
+      results.forEach((token, port) => emit(port, markUnshared(token)));
     };
   }
 
@@ -150,14 +146,9 @@ export async function compileGraph(
   for (const section of sections.values()) {
     plans.push(await planGraph(section, { ...options, target, threads }));
   }
-  const checkOpen = (): void => {
-    if (resources.disposed) {
-      throw badValue("The compiled graph has been disposed");
-    }
-  };
   const names = [...sections.keys()];
   const running = (await loadPlans(plans, options)).map((loaded, i) => {
-    const section = new Section(stack.use(loaded), checkOpen);
+    const section = new Section(stack.use(loaded));
     fires.set(names[i], section.fire);
     return section;
   });
@@ -168,7 +159,9 @@ export async function compileGraph(
     bufferBytes: plans.reduce((sum, { arenaBytes }) => sum + arenaBytes, 0),
     async run(inputs = {}, runOptions = {}) {
       checkOptionNames("run()", runOptions, RUN_OPTION_NAMES);
-      checkOpen();
+      if (resources.disposed) {
+        throw badValue("The compiled graph has been disposed");
+      }
       return await execute(analysis, fires, inputs, runOptions);
     },
     profile: () => running.flatMap((section) => section.profile()),

@@ -9,8 +9,9 @@ import type { JobOptions } from "../../core/progress.ts";
 import { ARRAY_CLASS, elementCount } from "../../core/tensor.ts";
 import { atNode, type Emit } from "../kinds/contract.ts";
 import { kindOf } from "../kinds/mod.ts";
-import type { Token } from "../tokens.ts";
+import { blank, copyToken, type Token } from "../tokens.ts";
 import type { Plan, Slot, Step } from "./plan.ts";
+import { byteSize } from "./regions.ts";
 
 /** A plan that is ready to run, with memory of its own. */
 export interface LoadedPlan extends Disposable {
@@ -21,6 +22,8 @@ export interface LoadedPlan extends Disposable {
   readonly outputs: ReadonlyMap<string, Token>;
   /** Runs every step. With `stepMs`, adds each step's time to its entry. */
   run(stepMs?: Float64Array): void;
+  /** Runs on a token for each input, in order, and returns outputs that own their memory. */
+  call(tokens: readonly Token[], stepMs?: Float64Array): Token[];
   /** Frees the arena until it is next needed. Views taken so far are void. */
   shrink(): void;
 }
@@ -52,11 +55,12 @@ function bindStep(
 /** The arena of a plan, and its steps bound to it. */
 interface Workspace extends Disposable, Pick<LoadedPlan, "inputs" | "outputs"> {
   readonly calls: readonly (() => void)[];
+  view(slot: Slot): Token;
 }
 
 function viewOf(
   block: Uint8Array,
-  { dtype, shape, offset }: Omit<Slot, "block">,
+  { dtype, shape, offset }: Pick<Slot, "dtype" | "shape" | "offset">,
 ): Token {
   const data = new ARRAY_CLASS[dtype](
     block.buffer,
@@ -83,8 +87,63 @@ function openWorkspace(
     inputs: views(plan.inputs),
     outputs: views(plan.outputs),
     calls,
+    view,
     [Symbol.dispose]: () => resources.dispose(),
   };
+}
+
+function runSteps(calls: readonly (() => void)[], stepMs?: Float64Array): void {
+  for (let i = 0; i < calls.length; i++) {
+    const start = stepMs ? performance.now() : 0;
+    calls[i]();
+    if (stepMs) stepMs[i] += performance.now() - start;
+  }
+}
+
+/** Below this size, copying inputs and outputs is quicker than binding steps anew. */
+const MIN_IN_PLACE_BYTES = 1 << 18;
+
+function worksInPlace({ target, inputs, outputs }: Plan): boolean {
+  const slots = [...inputs.values(), ...outputs.values()];
+  // WebAssembly reaches its own memory only.
+  return target.backend !== "wasm" &&
+    slots.reduce((sum, slot) => sum + byteSize(slot), 0) >= MIN_IN_PLACE_BYTES;
+}
+
+/** Lets steps read the caller's tokens and write the new ones directly. */
+function callInPlace(
+  plan: Plan,
+  kernels: readonly CompiledKernel[],
+  workspace: Workspace,
+  tokens: readonly Token[],
+  stepMs?: Float64Array,
+): Token[] {
+  const outside = new Map(
+    [...plan.inputs.values()].map((
+      { buffer },
+      port,
+    ) => [buffer, tokens[port].data]),
+  );
+  const slots = [...plan.outputs.values()];
+  const results = slots.map((slot) => {
+    if (slot.block === "weights" || outside.has(slot.buffer)) return undefined;
+    const token = blank(slot);
+    outside.set(slot.buffer, token.data);
+    return token;
+  });
+  const view = (slot: Slot): Token => {
+    const data = outside.get(slot.buffer);
+    return data
+      ? { dtype: slot.dtype, shape: slot.shape, data }
+      : workspace.view(slot);
+  };
+  const calls = plan.steps.map((step, i) =>
+    [...step.inputs, ...step.outputs].some(({ buffer }) => outside.has(buffer))
+      ? bindStep(step, kernels, view)
+      : workspace.calls[i]
+  );
+  runSteps(calls, stepMs);
+  return slots.map((slot, port) => results[port] ?? copyToken(view(slot)));
 }
 
 /** Takes over `kernels`, the compiled `plan.kernels`. */
@@ -108,6 +167,7 @@ function instantiate(
   };
   stack.defer(shrink);
   const resources = stack.move();
+  const inPlace = worksInPlace(plan);
   const open = (): Workspace => {
     if (resources.disposed) {
       throw badValue("The compiled graph has been disposed");
@@ -122,13 +182,16 @@ function instantiate(
     get outputs() {
       return open().outputs;
     },
-    run(stepMs) {
-      const { calls } = open();
-      for (let i = 0; i < calls.length; i++) {
-        const start = stepMs ? performance.now() : 0;
-        calls[i]();
-        if (stepMs) stepMs[i] += performance.now() - start;
+    run: (stepMs) => runSteps(open().calls, stepMs),
+    call(tokens, stepMs) {
+      const workspace = open();
+      if (inPlace) return callInPlace(plan, kernels, workspace, tokens, stepMs);
+      let port = 0;
+      for (const { data } of workspace.inputs.values()) {
+        data.set(tokens[port++].data);
       }
+      runSteps(workspace.calls, stepMs);
+      return [...workspace.outputs.values()].map(copyToken);
     },
     shrink,
     [Symbol.dispose]: () => resources.dispose(),

@@ -22,6 +22,8 @@ export interface Slot extends TensorType {
   /** The weights are read-only, so several runs at once can share them. */
   readonly block: "arena" | "weights";
   readonly offset: number;
+  /** Equal for views of one tensor, and only for those. */
+  readonly buffer: number;
 }
 
 /** One call: a region's kernel, or a node that runs on the host. */
@@ -118,15 +120,20 @@ function layOut(
         `constants; the most is ${MAX_ARENA_BYTES} of each`,
     );
   }
+  const ids = new Map(
+    [...lifetimes.keys(), ...weights.keys()].map((value, id) => [value, id]),
+  );
   const slotOf = (view: LineValue): Slot => {
     const { dtype, shape } = view;
+    const buffer = ids.get(storageOf(view))!;
     const weight = weights.get(storageOf(view));
     if (weight) {
-      return { dtype, shape, block: "weights", offset: weight.offset };
+      return { dtype, shape, buffer, block: "weights", offset: weight.offset };
     }
     return {
       dtype,
       shape,
+      buffer,
       block: "arena",
       offset: offsets.get(lifetimes.get(storageOf(view))!)!,
     };

@@ -1,6 +1,11 @@
 /** Loop nodes: their checks, and their meaning as a plain nest of loops. */
 import { badValue, quote } from "../../core/errors.ts";
-import { formatShape, MAX_ELEMENTS } from "../../core/tensor.ts";
+import {
+  ARRAY_CLASS,
+  elementCount,
+  formatShape,
+  MAX_ELEMENTS,
+} from "../../core/tensor.ts";
 import {
   checkChoice,
   checkInteger,
@@ -24,12 +29,20 @@ const NO_SCALARS: readonly number[] = [];
 const MAX_LOOPS = 32;
 const REDUCTIONS = ["sum", "product", "max", "min"] as const;
 
+/** Shared by all nodes, which keeps large graphs small. */
+const AXIS_VARIABLES: ir.Variable[] = [];
+
 /** A loop for each axis of `shape`, and their variables. */
 export function axisLoops(
   shape: readonly number[],
 ): { loops: Loop[]; at: ir.Expr[] } {
-  const loops = shape.map((count, axis) => ({ name: `i${axis}`, count }));
-  return { loops, at: loops.map(({ name }) => ir.variable(name)) };
+  const at = shape.map((_, axis) =>
+    AXIS_VARIABLES[axis] ??= ir.variable(`i${axis}`)
+  );
+  return {
+    loops: at.map(({ name }, axis) => ({ name, count: shape[axis] })),
+    at,
+  };
 }
 
 /** The indices that read a tensor of `shape` stretched to the point `at`. */
@@ -124,10 +137,13 @@ function referenceKernel(node: LoopNode, ports: Ports): ir.Kernel {
 function startLoop(node: LoopNode, ports: Ports): Fire {
   const run = ir.interpret(referenceKernel(node, ports));
   const [type] = ports.outputs;
+  const { dtype, shape } = type;
+  const ElementArray = ARRAY_CLASS[dtype];
+  const length = elementCount(shape);
   const count = node.inputs.length;
   const arrays: ir.ElementArray[] = [];
   const fire: Fire = (inputs, emit) => {
-    const result = blank(type);
+    const result = { dtype, shape, data: new ElementArray(length) };
     for (let port = 0; port < count; port++) arrays[port] = inputs[port].data;
     arrays[count] = result.data;
     run(arrays, NO_SCALARS);

@@ -76,6 +76,7 @@ export class Actor {
   emit!: Emit;
   /** What a graph output has sent. */
   readonly results: Token[] | undefined;
+  readonly capacity: number;
   /** Incoming edges that are empty. */
   missing = 0;
   firings = 0;
@@ -89,6 +90,7 @@ export class Actor {
     this.incoming = incoming.map(() => []);
     this.outgoing = outputs.map(() => []);
     this.results = isOutput ? [] : undefined;
+    this.capacity = isOutput ? capacityFor(outputs[0]) : 0;
     this.routing = node.kind !== "switch" ? undefined : {
       inputs: node.inputs,
       outputs: node.outputs,
@@ -267,11 +269,8 @@ export class Executor {
 
   #send(actor: Actor, port: number, token: Token): void {
     const { results, site } = actor;
-    if (results && results.push(token) > 2) {
-      const capacity = capacityFor(token);
-      if (results.length > capacity) {
-        throw overflow(site, "its results", capacity);
-      }
+    if (results && results.push(token) > actor.capacity) {
+      throw overflow(site, "its results", actor.capacity);
     }
     const channels = actor.outgoing[port];
     for (let i = 0; i < channels.length; i++) {

@@ -13,7 +13,7 @@ import { checkInteger, checkOptionNames } from "../../core/validate.ts";
 import type { TaskGraph } from "../graph.ts";
 import { type Fire, locate } from "../kinds/contract.ts";
 import { checkToken } from "../kinds/data.ts";
-import { copyToken, formatType, type Token } from "../tokens.ts";
+import { formatType, handOver, type Token } from "../tokens.ts";
 import { analyse, type Analysis, type Site } from "../verify.ts";
 import { findDeadlock, strandedOn } from "./deadlock.ts";
 import { Executor } from "./executor.ts";
@@ -101,7 +101,7 @@ function summarize(executor: Executor, { graph, byName }: Analysis): GraphRun {
   return {
     outputs: Object.fromEntries(graph.outputs.map((name) => [
       name,
-      actors[byName.get(name)!.index].results!.map(copyToken),
+      actors[byName.get(name)!.index].results!.map(handOver),
     ])),
     firings: Object.fromEntries(
       actors.map(({ site, firings }) => [site.node.name, firings]),
