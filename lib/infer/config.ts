@@ -44,6 +44,7 @@ export function requestOf(
  * @example
  * ```ts
  * import { match } from "node:assert";
+ * import { Config } from "@neuroloom/lab/infer";
  *
  * const config = new Config();
  * config.setCppModel("model.pdmodel", "model.pdiparams");
@@ -164,7 +165,7 @@ export class Config implements Disposable {
     });
   }
 
-  /** @throws {RangeError} Always: there is no GPU back end. */
+  /** Always throws a `RangeError`: there is no GPU back end. */
   enableUseGpu(_memoryPoolMb?: number, deviceId = 0): void {
     throw badValue(
       `Cannot use GPU ${deviceId}: Neuroloom compiles for CPUs only`,

@@ -65,7 +65,8 @@ function perChannel(
  * @example
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { tensor } from "../core/tensor.ts";
+ * import { tensor } from "@neuroloom/lab";
+ * import { imageInput } from "@neuroloom/lab/infer";
  *
  * const red = tensor([255, 0, 0], { dtype: "u8", shape: [1, 1, 3] });
  * const { data } = imageInput(red, { channels: "bgr", mean: 0.5, std: 0.5 });

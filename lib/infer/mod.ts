@@ -4,6 +4,10 @@
  *
  * @module
  */
+export type { Chart, ChartSpec, Figure } from "../charts/mod.ts";
+export type { Backend } from "../codegen/backend.ts";
+export type { JobOptions, Progress } from "../core/progress.ts";
+export type { ArrayOf, DType, Tensor as TensorData } from "../core/tensor.ts";
 export { Config } from "./config.ts";
 export {
   type ExportedModel,

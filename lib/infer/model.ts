@@ -1,4 +1,5 @@
 /** The short form: load a model, and run it on named tensors. */
+import { basename } from "node:path";
 import { withDisplay } from "../charts/display.ts";
 import type { Backend } from "../codegen/backend.ts";
 import { badValue } from "../core/errors.ts";
@@ -60,10 +61,12 @@ export function tensorRows(
  *
  * @example
  * ```ts ignore
- * import { zeros } from "../core/tensor.ts";
+ * import { readImage } from "@neuroloom/lab";
+ * import { imageInput, loadModel } from "@neuroloom/lab/infer";
  *
  * using model = await loadModel("ppocr_cls.pdmodel");
- * const { outputs } = await model.run({ x: zeros("f32", [1, 3, 48, 192]) });
+ * const x = imageInput(await readImage("line.png"), { height: 48, width: 192 });
+ * const { outputs } = await model.run({ x });
  * console.log(outputs[model.outputNames[0]].data);
  * ```
  *
@@ -110,7 +113,8 @@ export async function loadModel(
     },
   };
   return withDisplay(model, () => ({
-    text: `${program.source}: ${program.operators.length} operators, ` +
+    text:
+      `${basename(program.source)}: ${program.operators.length} operators, ` +
       `${backend} back end\nOutputs: ${outputNames.join(", ")}`,
     rows: program.inputs.map(({ name, dtype, shape }) => (
       { input: name, dtype, shape: shape ? formatShape(shape) : "any" }

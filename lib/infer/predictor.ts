@@ -14,7 +14,7 @@ import type { Session } from "./session.ts";
  *
  * @example
  * ```ts ignore
- * import { Config } from "./config.ts";
+ * import { Config, Predictor } from "@neuroloom/lab/infer";
  *
  * const config = new Config();
  * config.setCppModel("ppocr_cls.pdmodel", "ppocr_cls.pdiparams");

@@ -32,6 +32,8 @@ export interface ExportedModel {
  *
  * @example
  * ```ts ignore
+ * import { exportModel } from "@neuroloom/lab/infer";
+ *
  * const { library, weights } = await exportModel("ppocr_cls.pdmodel", "out", {
  *   shapes: { x: [1, 3, 48, 192] },
  * });
