@@ -104,8 +104,12 @@ function guessHeader(table: OpenTable): { at: number; isHeader: boolean } {
     (column > 1 ||
       !top.some(isNumberText) &&
         !rest.some(({ cells }) => isText(cells[column] ?? "")));
+  // Asking for a column by name says that there is a header.
+  const asked = [options.weight, ...Object.keys(options.where ?? {})].some((
+    name,
+  ) => typeof name === "string" && isText(name) && findColumn(top, name) >= 0);
   const isHeader = options.header ??
-    (top.slice(0, 2).some(isText) && top.some(headsNumbers));
+    (asked || top.slice(0, 2).some(isText) && top.some(headsNumbers));
   const titled = isHeader ||
     lines.slice(0, at).every((line) => isTitle(line, rest));
   return { at: titled ? at : 0, isHeader };
