@@ -137,7 +137,7 @@ async function tune(
  * @example
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { define, input, pipeline } from "./mod.ts";
+ * import { define, input, pipeline } from "@neuroloom/lab/halide";
  *
  * const image = input("image", "f32", [2008, 3000]);
  * const blur = define`

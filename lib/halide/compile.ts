@@ -147,8 +147,8 @@ const arraysOf = (tensors: readonly Tensor[]): ElementArray[] =>
  * @example A running sum
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { tensor } from "../../mod.ts";
- * import { define, input, pipeline, rdom } from "./mod.ts";
+ * import { tensor } from "@neuroloom/lab";
+ * import { define, input, pipeline, rdom } from "@neuroloom/lab/halide";
  *
  * const values = input("values", "i32", 1);
  * const r = rdom("r", [1, values.width.sub(1)]);
