@@ -60,6 +60,21 @@ export function randomKernel(seed: number) {
   const value = (type: ir.ScalarType, ...extra: ir.Expr[]) =>
     randomExpr(random, type, between(random, 0, 3), types, () => {
       if (extra.length > 0 && random.below(2)) return pick(random, extra);
+      if (random.below(8) === 0) {
+        const position = pick(random, [
+          x,
+          ir.div(ir.sub(x, y), 2),
+          ir.mul(x, -3),
+          y,
+        ]);
+        const test = pick(random, [ir.lt, ir.le, ir.gt, ir.ge]);
+        const limit = ir.add(y, between(random, -width, width));
+        return ir.select(
+          test(position, limit),
+          ir.cast(type, load()),
+          ir.cast(type, load()),
+        );
+      }
       if (random.below(6)) return load();
       return pick(
         random,

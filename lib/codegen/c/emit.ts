@@ -1,6 +1,7 @@
 /** Instructions to C. No name from the kernel ever appears in the text. */
 import {
   bytesOf,
+  flatten,
   type Instruction,
   isFloat,
   type LaneType,
@@ -158,6 +159,12 @@ function expression(vectors: Vectors, v: Value): string {
   }
 }
 
+/** Streaming pays only for whole cache lines. */
+function isStream(i: Instruction): boolean {
+  return i.kind === "store" && i.streams &&
+    bytesOf(i.value.type) * i.value.lanes === 64;
+}
+
 /** The definitions of the function `symbol` and of its tasks. */
 export function emitProgram(
   program: Program,
@@ -175,12 +182,12 @@ export function emitProgram(
           line(`${vectors.type(i)} v${i.id} = ${expression(vectors, i)};`);
           break;
         case "store": {
-          const target = element(
-            vectors,
-            i.value,
-            address(i.pointer, i.offset),
+          const [at, value] = [address(i.pointer, i.offset), nameOf(i.value)];
+          line(
+            isStream(i)
+              ? `${vectors.stream(i.value)}(${at}, ${value});`
+              : `${element(vectors, i.value, at)} = ${value};`,
           );
-          line(`${target} = ${nameOf(i.value)};`);
           break;
         }
         case "write":
@@ -216,13 +223,18 @@ export function emitProgram(
       }
     }
   };
-  program.tasks.forEach((task, index) => {
-    lines.push(`static NL_TASK(${symbol}_task${index}) {`);
-    emit(task, "  ");
+  const define = (head: string, body: readonly Instruction[]): void => {
+    lines.push(head);
+    emit(body, "  ");
+    if (flatten(body).some(isStream)) lines.push("  nl_end_streams();");
     lines.push("}\n");
-  });
-  lines.push(`NL_KERNEL(${symbol}) {`, "  char *shared = context->scratch;");
-  emit(program.main, "  ");
-  lines.push("}\n");
+  };
+  program.tasks.forEach((task, index) =>
+    define(`static NL_TASK(${symbol}_task${index}) {`, task)
+  );
+  define(
+    `NL_KERNEL(${symbol}) {\n  char *shared = context->scratch;`,
+    program.main,
+  );
   return lines.join("\n");
 }

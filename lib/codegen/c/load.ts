@@ -4,6 +4,7 @@ import type * as ir from "../../ir/mod.ts";
 import type { Target } from "../backend.ts";
 import type { Executable, LoadOptions } from "../executable.ts";
 import { scratchBytes } from "../lower/program.ts";
+import { storedTranslation } from "../store.ts";
 import { CompileError, openLibrary, requireCompiler } from "./compiler.ts";
 import { addressOf, scratch } from "./memory.ts";
 import { cSource } from "./source.ts";
@@ -31,7 +32,11 @@ async function loadLibrary(
   { threads, signal }: LoadOptions,
 ): Promise<Executable[]> {
   const { vectorBytes } = await nativeTarget();
-  const code = cSource(kernels, { vectorBytes, exported: true });
+  const code = await storedTranslation(
+    kernels,
+    `c ${vectorBytes}`,
+    () => cSource(kernels, { vectorBytes, exported: true }),
+  );
   const pool = threads > 1 ? await threadPoolAddress() : 0n;
   const library = await openLibrary(
     code.source,

@@ -39,6 +39,11 @@ export const VECTOR_PREAMBLE = `
 #define NL_AVX512 1
 #endif
 #endif
+#ifdef NL_AVX2
+#define nl_end_streams() __asm__ volatile("sfence" ::: "memory")
+#else
+#define nl_end_streams()
+#endif
 #ifdef __clang__
 #define nl_shuffle(T, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
@@ -216,6 +221,20 @@ export class Vectors {
       `(${this.build(shape, read)})`,
       bytesOf(shape.type) === 4 && shape.lanes >= 8 ? "NL_AVX512" : undefined,
       this.#assembly(shape, code),
+    );
+  }
+
+  /** A store that bypasses the caches if it is aligned, and so reads no memory. */
+  stream(shape: Shape): string {
+    const type = this.type(shape);
+    const plain = `*(${type}_u *)(p) = a`;
+    const code = `"vmovntps %1, %0" : "=m"(*(${type} *)(p)) : "v"(a)`;
+    return this.#macro(
+      `stream_${type}`,
+      "p, a",
+      plain,
+      featureFor(shape),
+      `if ((uintptr_t)(p) % ${sizeOf(shape)}) ${plain}; else __asm__(${code})`,
     );
   }
 

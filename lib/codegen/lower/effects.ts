@@ -42,3 +42,24 @@ export function elementsOf(s: ir.Stmt): Element[] {
     .filter((e) => e.kind === "access");
   return s.kind === "store" ? [...loads, s] : loads;
 }
+
+/** A kernel whose parameters are larger than this runs from main memory. */
+const BEYOND_CACHES = 48 * 2 ** 20;
+
+/** The outputs that are only written, by a kernel too large for any cache. */
+export function streamedOutputs({ buffers, body }: ir.Kernel): Set<string> {
+  const bytes = buffers.map(({ type, shape }) =>
+    shape.reduce(
+      (n, e) => n * (e.kind === "const" ? e.value : 0),
+      ir.BYTES[type],
+    )
+  );
+  if (bytes.reduce((a, b) => a + b, 0) < BEYOND_CACHES) return new Set();
+  const large = buffers.filter(({ role }, i) =>
+    role === "out" && bytes[i] >= BEYOND_CACHES / 6
+  );
+  const read = ir.nodesIn(body).flatMap((e) =>
+    e.kind === "access" ? [e.name] : []
+  );
+  return new Set(large.map(({ name }) => name)).difference(new Set(read));
+}

@@ -24,6 +24,8 @@ export interface Buffer {
   readonly home: "buffer" | "sharedScratch" | "ownScratch";
   /** The parameter's index, or the byte offset in scratch memory. */
   readonly position: number;
+  /** Whether what is stored here need not be cached. */
+  readonly streams?: boolean;
 }
 
 /** The vector that is being computed; one lane outside vectorized loops. */
@@ -227,6 +229,7 @@ export function store(
       pointer,
       offset: offset + at * bytes,
       value,
+      streams: buffer.streams ?? false,
     });
   if (pattern?.every((at, lane) => at === pattern[0] + lane)) {
     return put(pointer, pattern[0], builder.splat(stored, count));

@@ -92,6 +92,8 @@ export type Instruction =
     readonly pointer: Value;
     readonly offset: number;
     readonly value: Value;
+    /** A hint that nothing will read the value while it could still be cached. */
+    readonly streams: boolean;
   }
   | { readonly kind: "write"; readonly register: Value; readonly value: Value }
   | {

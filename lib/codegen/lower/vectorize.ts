@@ -10,9 +10,13 @@ import * as ir from "../../ir/mod.ts";
 import { dependenceOn, elementsOf, isRepeatable } from "./effects.ts";
 import { laneVariable } from "./lanes.ts";
 import { indices } from "./program.ts";
+import { interiorOf, unswitch } from "./specialize.ts";
 
 /** An allocation of more vectors than this is left in memory. */
 export const MOST_REGISTERS = 64;
+
+/** Shorter loops are not worth a second copy. */
+const LONG_LOOP = 16;
 
 /** The allocations that have constant indices once vectors are unrolled. */
 function registerCandidates(body: ir.Stmt, vectorBytes: number): Set<string> {
@@ -163,14 +167,33 @@ export function vectorize(
         ...remainder(loop, whole * lanes, extent),
       ];
     }
-    const at = (i: ir.Expr) => ir.mul(i, lanes);
-    const main = () =>
-      repeat(ir.toExpr(whole), (i) => vector(loop, at(i), lanes));
-    if (rest === 0 || !isRepeatable(loop.body)) {
-      return [main(), ...remainder(loop, whole * lanes, extent)];
+    const interior = whole >= 4 ? interiorOf(loop, simplifier) : undefined;
+    // The last vector can move back to end with the loop, repeating some lanes.
+    const shifts = rest > 0 && isRepeatable(loop.body);
+    if (interior === undefined) {
+      return [
+        repeat(ir.toExpr(whole), (i) => vector(loop, ir.mul(i, lanes), lanes)),
+        ...shifts
+          ? [vector(loop, extent - lanes, lanes)]
+          : remainder(loop, whole * lanes, extent),
+      ];
     }
-    // The last vector moves back to end with the loop, and repeats some lanes.
-    return [main(), vector(loop, extent - lanes, lanes)];
+    const either = (i: ir.Expr): ir.Stmt => {
+      const first = ir.mul(i, lanes);
+      const inside = ir.and(
+        ir.le(interior.first, first),
+        ir.le(first, ir.sub(interior.last, lanes - 1)),
+      );
+      return ir.ifThen(
+        simplify(inside),
+        vector({ ...loop, body: interior.body }, first, lanes),
+        vector(loop, ir.min(first, extent - lanes), lanes),
+      );
+    };
+    return [
+      repeat(ir.toExpr(shifts ? whole + 1 : whole), either),
+      ...shifts ? [] : remainder(loop, whole * lanes, extent),
+    ];
   };
 
   const cutDynamic = (loop: ir.For, lanes: number): ir.Stmt[] => {
@@ -186,11 +209,13 @@ export function vectorize(
     ];
   };
 
-  const visit = (s: ir.Stmt): ir.Stmt => {
+  const visit = (s: ir.Stmt, depth = 0): ir.Stmt => {
     if (s.kind !== "for" || s.mode !== "vectorized") {
       return ir.mapStmt(s, visit);
     }
     const most = range(s.extent).max;
+    const branch = most >= LONG_LOOP && depth < 2 ? unswitch(s) : undefined;
+    if (branch) return ir.mapStmt(branch, (side) => visit(side, depth + 1));
     const lanes = Math.min(
       vectorBytes / widestType(s, simplifier),
       floorPowerOfTwo(most),

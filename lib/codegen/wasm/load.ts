@@ -3,9 +3,10 @@ import { checkpoints } from "../../core/progress.ts";
 import type * as ir from "../../ir/mod.ts";
 import type { Executable, LoadOptions } from "../executable.ts";
 import { lower } from "../lower/mod.ts";
-import { scratchBytes } from "../lower/program.ts";
+import { scratchBytes, type ScratchSize } from "../lower/program.ts";
 import type { Block } from "../address_space.ts";
 import { Scratch } from "../scratch.ts";
+import { storedTranslation } from "../store.ts";
 import { emitModule, SLOT_BYTES } from "./emit.ts";
 import { allocate, heap } from "./heap.ts";
 import { type Call, type Exports, runParallel, startTeam } from "./team.ts";
@@ -50,15 +51,43 @@ function withCopies(
   }
 }
 
-async function load(kernel: ir.Kernel, threads: number): Promise<Executable> {
-  const program = lower(kernel, VECTOR_BYTES);
-  const bytes = emitModule(program, heap().bytes.length);
+/** A kernel's module, in a form that can be stored. */
+interface Translation extends ScratchSize {
+  readonly base64: string;
+  readonly isParallel: boolean;
+}
+
+async function translate(
+  kernels: readonly ir.Kernel[],
+  signal?: AbortSignal,
+): Promise<Translation[]> {
+  const checkpoint = checkpoints({ signal });
+  const translations: Translation[] = [];
+  for (const kernel of kernels) {
+    await checkpoint({ stage: "compiling", done: translations.length });
+    const program = lower(kernel, VECTOR_BYTES);
+    translations.push({
+      base64: emitModule(program, heap().bytes.length).toBase64(),
+      isParallel: program.tasks.length > 0,
+      sharedBytes: program.sharedBytes,
+      bytesPerThread: program.bytesPerThread,
+    });
+  }
+  return translations;
+}
+
+async function load(
+  kernel: ir.Kernel,
+  program: Translation,
+  threads: number,
+): Promise<Executable> {
+  const bytes = Uint8Array.fromBase64(program.base64);
   const parallel = (task: number, extent: number): void =>
     runParallel(exports, call, task, extent);
   const imports = { env: { memory: heap().memory, parallel } };
   const { instance } = await WebAssembly.instantiate(bytes, imports);
   const exports = instance.exports as Exports;
-  if (program.tasks.length > 0) await startTeam(threads);
+  if (program.isParallel) await startTeam(threads);
 
   const slotBytes = SLOT_BYTES *
     Math.max(kernel.buffers.length, kernel.scalars.length);
@@ -109,12 +138,16 @@ export async function loadWasm(
   kernels: readonly ir.Kernel[],
   { threads, signal }: LoadOptions,
 ): Promise<Executable[]> {
-  const checkpoint = checkpoints({ signal });
+  const target = `wasm ${heap().bytes.length}`;
+  const programs = await storedTranslation(
+    kernels,
+    target,
+    () => translate(kernels, signal),
+  );
   const executables: Executable[] = [];
   try {
-    for (const kernel of kernels) {
-      await checkpoint({ stage: "compiling", done: executables.length });
-      executables.push(await load(kernel, threads));
+    for (const [i, kernel] of kernels.entries()) {
+      executables.push(await load(kernel, programs[i], threads));
     }
   } catch (error) {
     for (const executable of executables) executable[Symbol.dispose]();
