@@ -75,6 +75,8 @@ function expression(vectors: Vectors, v: Value): string {
       return `${a} + (ptrdiff_t)${b} * ${numbers[0]}`;
     case "load":
       return element(vectors, v, address(operands[0], numbers[0]));
+    case "prefetch":
+      return `(__builtin_prefetch(${address(operands[0], numbers[0])}), 0)`;
     case "loadLanes":
       return vectors.build(
         v,

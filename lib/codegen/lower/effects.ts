@@ -46,8 +46,8 @@ export function elementsOf(s: ir.Stmt): Element[] {
 /** A kernel whose parameters are larger than this runs from main memory. */
 const BEYOND_CACHES = 48 * 2 ** 20;
 
-/** The outputs that are only written, by a kernel too large for any cache. */
-export function streamedOutputs({ buffers, body }: ir.Kernel): Set<string> {
+/** The large parameters that are only read or only written, if no cache holds all. */
+export function streamedBuffers({ buffers, body }: ir.Kernel): Set<string> {
   const bytes = buffers.map(({ type, shape }) =>
     shape.reduce(
       (n, e) => n * (e.kind === "const" ? e.value : 0),
@@ -55,11 +55,13 @@ export function streamedOutputs({ buffers, body }: ir.Kernel): Set<string> {
     )
   );
   if (bytes.reduce((a, b) => a + b, 0) < BEYOND_CACHES) return new Set();
-  const large = buffers.filter(({ role }, i) =>
-    role === "out" && bytes[i] >= BEYOND_CACHES / 6
+  const read = new Set(
+    ir.nodesIn(body).flatMap((e) => e.kind === "access" ? [e.name] : []),
   );
-  const read = ir.nodesIn(body).flatMap((e) =>
-    e.kind === "access" ? [e.name] : []
+  return new Set(
+    buffers.filter(({ name, role }, i) =>
+      bytes[i] >= BEYOND_CACHES / 6 &&
+      (role === "in" || role === "out" && !read.has(name))
+    ).map(({ name }) => name),
   );
-  return new Set(large.map(({ name }) => name)).difference(new Set(read));
 }

@@ -6,7 +6,7 @@
  * for, but it stays inside a parameter, or inside the padded scratch memory.
  */
 import * as ir from "../../ir/mod.ts";
-import { type Builder, POINTER, type Version } from "./builder.ts";
+import { type Builder, I32, POINTER, type Version } from "./builder.ts";
 import { inLane, type LaneFacts, spread } from "./lanes.ts";
 import { flatOffset } from "./registers.ts";
 import {
@@ -24,7 +24,7 @@ export interface Buffer {
   readonly home: "buffer" | "sharedScratch" | "ownScratch";
   /** The parameter's index, or the byte offset in scratch memory. */
   readonly position: number;
-  /** Whether what is stored here need not be cached. */
+  /** Whether the buffer only passes through the caches, in one direction. */
   readonly streams?: boolean;
 }
 
@@ -200,6 +200,24 @@ function loadSingly(
   );
 }
 
+/** How far ahead of a loop that walks through main memory to ask for it. */
+const PREFETCH_BYTES = 1024;
+
+function prefetch(
+  { builder, count }: Lanes,
+  { type }: Buffer,
+  { pointer, offset, pattern }: Address,
+): void {
+  const [step] = pointer.numbers;
+  const walks = pointer.op === "advance" &&
+    pointer.operands[1].op === "counter" &&
+    step === count * bytesOf(type) && step >= 32;
+  if (!walks || pattern === undefined) return;
+  // The taps of a stencil on one row share a prefetch.
+  const ahead = (Math.round(offset / 256) * 256) + PREFETCH_BYTES;
+  builder.value("prefetch", I32, [pointer], [ahead]);
+}
+
 export function load(
   lanes: Lanes,
   buffer: Buffer,
@@ -207,6 +225,7 @@ export function load(
   version: Version,
 ): Value {
   const address = locate(lanes, buffer, at);
+  if (buffer.streams) prefetch(lanes, buffer, address);
   return loadPattern(lanes, buffer, address, version) ??
     loadWindow(lanes, buffer, at, version) ??
     (address.pattern

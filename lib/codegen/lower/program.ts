@@ -49,6 +49,8 @@ export type Primitive =
   | "advance"
   /** (pointer); a byte offset. */
   | "load"
+  /** (pointer); a byte offset. A hint, whose value nothing uses. */
+  | "prefetch"
   /** (pointer); a byte offset for each lane. */
   | "loadLanes"
   /** (pointer, i32 vector); a byte offset and bytes a step. */

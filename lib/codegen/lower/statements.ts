@@ -3,7 +3,7 @@ import { bug } from "../../core/errors.ts";
 import * as ir from "../../ir/mod.ts";
 import { fromCondition, toCondition } from "./arithmetic.ts";
 import { Builder, I32, type Version } from "./builder.ts";
-import { hasLoop, streamedOutputs, writtenIn } from "./effects.ts";
+import { hasLoop, streamedBuffers, writtenIn } from "./effects.ts";
 import { type LaneFacts, laneFacts } from "./lanes.ts";
 import * as memory from "./memory.ts";
 import {
@@ -258,7 +258,7 @@ export function writeProgram(
   kernel: ir.Kernel,
   simplifier: ir.Simplifier,
 ): Program {
-  const streamed = streamedOutputs(kernel);
+  const streamed = streamedBuffers(kernel);
   const shared: Shared = {
     kernel,
     simplifier,

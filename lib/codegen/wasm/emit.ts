@@ -106,6 +106,8 @@ function compute(
         ? [...address, ...scalar.scalarLoad(type, offset)]
         : vector.loadLane(bytesOf(type) * lanes, address, offset, 0);
     }
+    case "prefetch":
+      return i32Constant(0);
     case "loadLanes":
       return loadLanes(v, (lane) => addressOf(a, numbers[lane]));
     case "gather":
