@@ -52,19 +52,28 @@ async function runBrian(
     },
     { signal },
   );
+  return {
+    version,
+    ms: 1000 * Math.min(...seconds),
+    ...loadBrianFiles(folder.path),
+  };
+}
+
+/** The wiring and the spikes that `brian2_cuba.py` saved in `folder`. */
+export function loadBrianFiles(
+  folder: string,
+): { wiring: CubaWiring; spikes: Spikes } {
   const load = <A>(name: string): A =>
-    parseNpy(Deno.readFileSync(join(folder.path, `${name}.npy`)), name)
-      .data as A;
+    parseNpy(Deno.readFileSync(join(folder, `${name}.npy`)), name).data as A;
   const [excitatory, inhibitory] = ["excitatory", "inhibitory"].map((name) => ({
     sources: load<Uint32Array>(`${name}_sources`),
     targets: load<Uint32Array>(`${name}_targets`),
   }));
+  const initial = load<Float64Array>("initial");
   return {
-    version,
-    ms: 1000 * Math.min(...seconds),
-    wiring: { initial: load("initial"), excitatory, inhibitory },
+    wiring: { initial, excitatory, inhibitory },
     spikes: {
-      size: neurons,
+      size: initial.length,
       steps: load("spike_steps"),
       neurons: load("spike_neurons"),
     },
@@ -117,7 +126,7 @@ function againstBrian(run: Recording, ms: number, brian: BrianRun): Row {
   };
 }
 
-export default defineExperiment({
+export default defineExperiment<{ neurons: number }>({
   name: "snn",
   description: "Simulates one second of the CUBA network, and with --peers " +
     "compares spikes and time with Brian2's C++ standalone mode on Brian2's " +

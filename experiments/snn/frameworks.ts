@@ -1,11 +1,22 @@
 /** Networks exported by snnTorch and Sinabs, against their own spikes. */
 import { join } from "node:path";
 import { barChart } from "../../lib/charts/mod.ts";
+import { writeFile } from "../../lib/core/files.ts";
+import { encodeNpy } from "../../lib/core/npy.ts";
+import { Random } from "../../lib/core/random.ts";
 import type { Row } from "../../lib/core/rows.ts";
-import type { Tensor } from "../../lib/core/tensor.ts";
+import { elementCount, type Tensor, tensor } from "../../lib/core/tensor.ts";
 import { defineExperiment } from "../../lib/experiment/experiment.ts";
-import { readNir, type ReadNirOptions } from "../../lib/snn/nir/mod.ts";
-import { readSpikeInput, simulate } from "../../lib/snn/simulate/mod.ts";
+import {
+  readNir,
+  type ReadNirOptions,
+  writeNir,
+} from "../../lib/snn/nir/mod.ts";
+import {
+  createSpikingModel,
+  readSpikeInput,
+  simulate,
+} from "../../lib/snn/simulate/mod.ts";
 import { runPython, temporaryFolder } from "../peers/process.ts";
 
 /** A framework's neuron, and the options of `readNir` that follow it. */
@@ -28,7 +39,7 @@ export const CASES: Readonly<Record<string, Case>> = {
     neuron: {},
     options: { reset: "subtract-after-leak" },
   },
-  "snntorch-subtract-at-once": {
+  "snntorch-guarded": {
     framework: "snntorch",
     neuron: { reset_delay: false },
     options: { preset: "snntorch", reset: "subtract" },
@@ -52,31 +63,83 @@ export async function compareLayers(
     probes: { output: layers },
   });
   return await Promise.all(layers.map(async (layer) => {
-    const theirs = (await load(layer)).data as Uint8Array;
+    const theirs = (await load(layer)).data as Uint8Array | Float64Array;
     const ours = run.output[layer].data;
     return {
       layer,
       cells: theirs.length,
-      peerSpikes: theirs.reduce((sum, count) => sum + count, 0),
+      originalSpikes: [...theirs].reduce((sum, count) => sum + count, 0),
       spikes: run.spikes[layer].steps.length,
       wrongCells: theirs.filter((count, i) => count !== ours[i]).length,
     };
   }));
 }
 
+const SIDE = 16;
+const STEPS = 200;
+
+/** Saves what the Python side would, from a model built here. It needs no peer. */
+async function saveOwnRun(folder: string, seed: number): Promise<void> {
+  const random = new Random(seed);
+  const shape = [4, 2, 3, 3];
+  const kernel = tensor(
+    Array.from({ length: elementCount(shape) }, () => random.normal() / 3),
+    { shape },
+  );
+  const lif = {
+    kind: "lif",
+    V_TH0: 1,
+    TAU_M: 0.005,
+    reset: "subtract",
+  } as const;
+  const model = createSpikingModel({
+    seed,
+    populations: [
+      { name: "input", kind: "input", shape: [2, SIDE, SIDE] },
+      { name: "maps", shape: [4, SIDE, SIDE], ...lif },
+      { name: "readout", size: 10, ...lif },
+    ],
+    connections: [
+      { from: "input", to: "maps", rule: "convolution", kernel, padding: 1 },
+      {
+        from: "maps",
+        to: "readout",
+        rule: "dense",
+        weight: { mean: 0.003, deviation: 0.05 },
+      },
+    ],
+  });
+  const { output } = await simulate(model, {
+    steps: STEPS,
+    seed,
+    inputs: { input: { rateHz: 200 } },
+    probes: { output: model.populations.map(({ name }) => name) },
+  });
+  await writeNir(model, join(folder, "model.nir"));
+  for (const [name, trace] of Object.entries(output)) {
+    await writeFile(join(folder, `${name}.npy`), encodeNpy(trace));
+  }
+}
+
 export default defineExperiment({
   name: "snn-frameworks",
   description:
-    "With --peers, runs a convolutional network in snnTorch and in " +
-    "Sinabs, imports it from their NIR exporters, and counts the cells (one " +
-    "neuron in one step) that differ. They compute in single precision.",
-  grid: ({ peers }) => ({ model: peers ? Object.keys(CASES) : [] }),
+    "Exports a convolutional network as NIR, imports it, and counts " +
+    "the cells (one neuron in one step) whose spikes differ. The network is " +
+    "built here, and with --peers also in snnTorch and in Sinabs.",
+  grid: ({ peers }) => ({
+    model: ["neuroloom", ...peers ? Object.keys(CASES) : []],
+  }),
   async run({ model }, { seed, signal }) {
-    const { options, ...request } = CASES[model];
     await using folder = await temporaryFolder();
+    if (model === "neuroloom") {
+      await saveOwnRun(folder.path, seed);
+      return await compareLayers(folder.path, {});
+    }
+    const { options, ...request } = CASES[model];
     const { version } = await runPython<{ version: string }>(
       new URL("../peers/snn_frameworks.py", import.meta.url),
-      { ...request, folder: folder.path, seed, side: 16, steps: 200 },
+      { ...request, folder: folder.path, seed, side: SIDE, steps: STEPS },
       { signal },
     );
     return (await compareLayers(folder.path, options)).map((row) => ({
@@ -85,19 +148,19 @@ export default defineExperiment({
     }));
   },
   charts: (rows) => [barChart(
-    rows.flatMap(({ model, layer, spikes, peerSpikes }) => [
-      { layer: `${model}, node ${layer}`, spikes, simulator: "Neuroloom" },
+    rows.flatMap(({ model, layer, spikes, originalSpikes }) => [
+      { layer: `${model}, node ${layer}`, spikes, simulator: "After import" },
       {
         layer: `${model}, node ${layer}`,
-        spikes: peerSpikes,
-        simulator: "The framework",
+        spikes: originalSpikes,
+        simulator: "Before export",
       },
     ]),
     {
       title: "Spikes of a convolutional network after export to NIR",
       x: { field: "layer", title: "Layer" },
-      y: { field: "spikes", title: "Spikes in 200 steps", log: true },
-      color: { field: "simulator", title: "Simulated by" },
+      y: { field: "spikes", title: `Spikes in ${STEPS} steps`, log: true },
+      color: { field: "simulator", title: "Run" },
     },
   )],
 });

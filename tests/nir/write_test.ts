@@ -7,9 +7,11 @@ import {
   compareRuns,
   createSpikingModel,
   type LifParameters,
+  type Population,
   simulate,
   type SpikingModel,
 } from "../../lib/snn/simulate/mod.ts";
+import { randomInputs, randomModel } from "../simulate/random_model.ts";
 import { scratch } from "../support/cli.ts";
 import { ROOT, testNeeding } from "../support/needs.ts";
 import { fixture, python } from "./files.ts";
@@ -143,6 +145,69 @@ Deno.test("a built model behaves the same after writeNir() and readNir()", async
     match(again.assumptions[0].reason, /metadata/);
     await checkSameBehaviour(model, again);
   }
+});
+
+/** A random model without what NIR lacks. */
+function withinNir(model: SpikingModel): SpikingModel {
+  const populations = model.populations.map((population): Population => {
+    if (population.kind === "input") return population;
+    if (population.kind === "mp") {
+      return population.activation === "step"
+        ? population
+        : { ...population, activation: "identity" };
+    }
+    const currents = population.currents.slice(
+      0,
+      population.VLEAKY_ALPHA === 1 ? 0 : 1,
+    );
+    return {
+      ...population,
+      currents,
+      VTH_BETA: 0,
+      VTH_INCRE: 0,
+      TW: 0,
+      refractorySteps: 0,
+      minV: undefined,
+    };
+  });
+  const projections = model.projections.map((projection) => {
+    const to = populations.find(({ name }) => name === projection.to)!;
+    return {
+      ...projection,
+      current: to.kind === "lif" && to.currents.length > 0 ? 0 : undefined,
+    };
+  });
+  return { ...model, populations, projections };
+}
+
+Deno.test("random recurrent models survive a round trip, or are refused for a cycle", async () => {
+  await using folder = await scratch();
+  let survived = 0;
+  for (let seed = 0; seed < 25; seed++) {
+    const model = withinNir(randomModel(seed));
+    const refusal = await writeNir(model, folder.file("model.nir")).catch((
+      error,
+    ) => error);
+    if (refusal) {
+      match(refusal.message, /closes a cycle/);
+      continue;
+    }
+    const probes = { output: model.populations.map(({ name }) => name) };
+    const options = {
+      inputs: randomInputs(model, 0, 30),
+      probes,
+      backend: "interpreter",
+    } as const;
+    const again = await readNir(folder.file("model.nir"));
+    const { first } = compareRuns(
+      await simulate(model, options),
+      await simulate(again, options),
+      { tolerance: 1e-9 },
+    );
+    strictEqual(first, undefined, `seed ${seed}: ${JSON.stringify(first)}`);
+    survived++;
+  }
+  ok(survived >= 20, `only ${survived} were written`);
 });
 
 Deno.test("a file saved by the first release still opens", async () => {

@@ -47,7 +47,8 @@ function linksOf({ populations, projections }: SpikingModel): Link[] {
     populations.map((population) => [population.name, population]),
   );
   const links = projections.flatMap((projection): Link[] => {
-    const { delaySteps, current } = projection;
+    const { targets, delaySteps, current } = projection;
+    if (targets.length === 0) return [];
     const [from, to] = [
       byName.get(projection.from)!,
       byName.get(projection.to)!,

@@ -92,7 +92,9 @@ export function populationNode(
     if (activation === "step") {
       return nirNode("Threshold", { threshold: array(threshold) });
     }
-    if (activation === "identity") return nirNode("Scale", { scale: array(1) });
+    if (activation === "identity") { // An integrator that forgets in one step. A Scale would be folded away.
+      return nirNode("LI", { tau: array(dt), r: array(1), v_leak: array(0) });
+    }
     throw notInNir(population, `${activation} function`);
   }
   const missing = missingFeature(population);

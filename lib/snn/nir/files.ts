@@ -39,7 +39,7 @@ async function fingerprintOf(model: SpikingModel): Promise<string> {
  * @example
  * ```ts
  * import { strictEqual } from "node:assert";
- * import { createSpikingModel } from "../simulate/mod.ts";
+ * import { createSpikingModel, readNir, writeNir } from "@neuroloom/lab";
  *
  * const path = await Deno.makeTempFile({ suffix: ".nir" });
  * await writeNir(createSpikingModel({

@@ -252,6 +252,7 @@ function arrange(
  * @example A recurrent layer behind 20 input channels
  * ```ts
  * import { strictEqual } from "node:assert";
+ * import { createSpikingModel } from "@neuroloom/lab";
  *
  * const model = createSpikingModel({
  *   populations: [

@@ -117,8 +117,7 @@ function describe({ equal, steps, first }: RunComparison): string {
  * @example
  * ```ts
  * import { strictEqual } from "node:assert";
- * import { createSpikingModel } from "./builder.ts";
- * import { simulate } from "./simulator.ts";
+ * import { compareRuns, createSpikingModel, simulate } from "@neuroloom/lab";
  *
  * const model = createSpikingModel({
  *   populations: [{ name: "cell", kind: "lif", size: 1, V_TH0: 1 }],

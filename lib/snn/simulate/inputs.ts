@@ -216,7 +216,9 @@ export function prepareFeeds(
   { inputs = {}, steps }: Stimulus,
   origin: Origin,
 ): { readonly steps: number; readonly feeds: readonly (Feed | undefined)[] } {
-  if (typeof inputs !== "object" || inputs === null || isList(inputs)) {
+  if (
+    typeof inputs !== "object" || inputs === null || Symbol.iterator in inputs
+  ) {
     throw badType(
       `inputs is ${
         quote(inputs)

@@ -280,5 +280,3 @@ export function checkTimeStep(name: string, dt: unknown): number {
     `${name} is ${quote(dt)}, expected a number of seconds above 0`,
   );
 }
-
-export { checkModel } from "./check.ts";

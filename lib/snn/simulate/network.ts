@@ -21,7 +21,7 @@ export interface ModelNetworkOptions {
  * @example
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { createSpikingModel } from "./builder.ts";
+ * import { createSpikingModel, modelNetwork } from "@neuroloom/lab";
  *
  * const pair = createSpikingModel({
  *   populations: [{ name: "a", kind: "lif", size: 2 }],

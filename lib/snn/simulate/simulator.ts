@@ -198,7 +198,7 @@ class CompiledSimulator implements Simulator {
  * @example A neuron that needs two inputs to fire
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { createSpikingModel } from "./builder.ts";
+ * import { createSimulator, createSpikingModel } from "@neuroloom/lab";
  *
  * using simulator = await createSimulator(createSpikingModel({
  *   populations: [{ name: "cell", kind: "lif", size: 1, V_TH0: 1 }],
@@ -234,7 +234,7 @@ export async function createSimulator(
  * @example A constant current makes a regular spike train
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { createSpikingModel } from "./builder.ts";
+ * import { createSpikingModel, simulate } from "@neuroloom/lab";
  *
  * const model = createSpikingModel({
  *   populations: [{ name: "cell", kind: "lif", size: 1, V_TH0: 1 }],
