@@ -4,7 +4,12 @@ import { defineExperiment } from "../../lib/experiment/experiment.ts";
 import { partition } from "../../lib/snn/partition/mod.ts";
 import { cheapBound } from "../../lib/snn/bounds/cheap.ts";
 import { defineProblem } from "../../lib/snn/partition/options.ts";
-import { type Instance, instances, loadInstance } from "./instances.ts";
+import {
+  cpuClock,
+  type Instance,
+  instances,
+  loadInstance,
+} from "./instances.ts";
 
 export const bounds = defineExperiment<Instance>({
   name: "bounds",
@@ -17,6 +22,7 @@ export const bounds = defineExperiment<Instance>({
   async run({ network: name, capacity }, context) {
     const { seed, signal, onProgress } = context;
     const network = await loadInstance(name, context);
+    const cpuSeconds = cpuClock();
     const { clusterOf, internalSynapses, upperBound, gap, seconds } =
       await partition(
         network,
@@ -30,6 +36,7 @@ export const bounds = defineExperiment<Instance>({
       cheapGap: 1 - internalSynapses / cheap,
       gap,
       seconds,
+      cpuSeconds: cpuSeconds(),
     };
   },
   charts: (rows) => [

@@ -17,7 +17,7 @@ import {
 } from "../../lib/snn/partition/mod.ts";
 import { defineProblem } from "../../lib/snn/partition/options.ts";
 import { place } from "../../lib/snn/placement/mod.ts";
-import { loadInstance } from "./instances.ts";
+import { cpuClock, loadInstance } from "./instances.ts";
 
 interface Case {
   readonly chip: ChipName | Chip;
@@ -76,12 +76,14 @@ export const chips = defineExperiment<{ network: string }>({
     const filled = toClusters(translation, fillInOrder(translation.netlist));
     const inOrder = scorePartition(network, filled, limits);
     const job = { seed, signal, onProgress };
+    const clock = cpuClock();
     const result = await partition(network, { ...options, threads: 1, ...job });
+    const cpuSeconds = clock();
     const { hops, busiestLink, rowMajor, hilbert } = await place(result, job);
     return {
       neurons: filled.length,
       synapses: network.targets.length,
-      seconds: result.seconds,
+      cpuSeconds,
       cores: result.clusters.length,
       coresInOrder: inOrder.clusters.length,
       packets: result.packets,

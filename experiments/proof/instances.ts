@@ -1,6 +1,7 @@
 /** The connectomes of the data folder, or built-in networks without it. */
-import { basename, join } from "node:path";
-import { readTable } from "../../lib/core/table.ts";
+import { join } from "node:path";
+import process from "node:process";
+
 import type { ExperimentSettings } from "../../lib/experiment/experiment.ts";
 import { readNetwork } from "../../lib/snn/formats/read.ts";
 import {
@@ -8,6 +9,7 @@ import {
   reservoirNetwork,
 } from "../../lib/snn/generators/mod.ts";
 import type { Network } from "../../lib/snn/network.ts";
+import { peerCuts } from "../partition/instances.ts";
 
 /** A network by name, and the limits to split it under. */
 export type Instance = {
@@ -31,12 +33,13 @@ export async function instances(
       { network, clusters: 16, capacity: 16 },
     ]);
   }
-  const { rows } = await readTable(join(dataDir, "networks", "peer-cuts.tsv"));
-  return rows.filter(({ cells }) => cells[0].startsWith("clean/"))
-    .map(({ cells: [file, clusters, capacity] }) => ({
-      network: basename(file, ".csv"),
-      clusters: Number(clusters),
-      capacity: Number(capacity),
+  return (await peerCuts(dataDir)).filter(({ suite }) =>
+    suite === "connectomes"
+  )
+    .map(({ name, clusters, capacity }) => ({
+      network: name.split("/")[0],
+      clusters,
+      capacity,
     }));
 }
 
@@ -47,4 +50,13 @@ export async function loadInstance(
 ): Promise<Network> {
   return BUILT_IN[name]?.() ??
     await readNetwork(join(dataDir, "networks", "clean", `${name}.csv`));
+}
+
+/** Starts a clock of processor seconds, which other programs disturb least. */
+export function cpuClock(): () => number {
+  const before = process.cpuUsage();
+  return () => {
+    const { user, system } = process.cpuUsage(before);
+    return (user + system) / 1e6;
+  };
 }

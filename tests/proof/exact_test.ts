@@ -34,10 +34,10 @@ const inOrder = (n: number, capacity: number) =>
 
 for (const name of SOLVERS) {
   for (const formulation of ["assignment", "pairs", "clusters"] as const) {
-    Deno.test(`the ${formulation} model on ${name} goes from the worst partition to the optimum`, async () => {
+    Deno.test(`the ${formulation} model on ${name} finds and proves the brute-force optimum`, async () => {
       const solver = await loadSolver(name);
       let solved = 0;
-      for (const { seed, network, rules, least, worst } of cases) {
+      for (const { seed, network, rules, least, worst, runnerUp } of cases) {
         if (least === Infinity) continue;
         const defined = defineProblem(network, rules);
         const translation = translate(defined.problem, defined.rules);
@@ -45,7 +45,7 @@ for (const name of SOLVERS) {
           continue;
         }
         const proof = prove(solver, translation.netlist, {
-          start: toCores(translation, worst),
+          start: toCores(translation, seed % 2 ? worst : runnerUp),
           formulation,
           onStep: (step) => ok(step.leastCost <= least + 1e-4, `seed ${seed}`),
         });

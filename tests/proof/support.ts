@@ -86,19 +86,15 @@ export function costOf(
   return fits ? cost : Infinity;
 }
 
-/** The least cost, and the labels of the costliest partition within the rules. */
+/** The least cost, and the labels of the worst and the next best partition. */
 export function bruteForce(network: Network, rules: Rules) {
   const labels = new Int32Array(network.offsets.length - 1);
   const sizes = new Int32Array(labels.length);
-  let least = Infinity;
-  let worst = { cost: -1, labels };
+  const byCost = new Map<number, Int32Array>();
   const extend = (v: number, used: number) => {
     if (v === labels.length) {
       const cost = costOf(network, rules, labels);
-      least = Math.min(least, cost);
-      if (cost > worst.cost && cost < Infinity) {
-        worst = { cost, labels: labels.slice() };
-      }
+      if (cost < Infinity) byCost.set(cost, labels.slice());
       return;
     }
     for (let c = 0; c <= used; c++) {
@@ -108,9 +104,19 @@ export function bruteForce(network: Network, rules: Rules) {
     }
   };
   extend(0, 0);
+  const costs = [...byCost.keys()].sort((a, b) => a - b);
   // Gives pinned clusters their numbers, and the others numbers past them.
-  const pins = new Map(rules.pinned?.map(([v, c]) => [worst.labels[v], c]));
-  return { least, worst: worst.labels.map((c) => pins.get(c) ?? c + 100) };
+  const labelsAt = (cost = -1) => {
+    const found = byCost.get(cost) ?? labels;
+    const pins = new Map(rules.pinned?.map(([v, c]) => [found[v], c]));
+    return found.map((c) => pins.get(c) ?? c + 100);
+  };
+  const least = costs[0] ?? Infinity;
+  return {
+    least,
+    worst: labelsAt(costs.at(-1)),
+    runnerUp: labelsAt(costs.find((cost) => cost > least + 1e-3) ?? least),
+  };
 }
 
 /** A search that nothing stops. */

@@ -4,12 +4,22 @@ import type { Problem } from "../partition/problem.ts";
 
 /**
  * Bounds the internal synapses by giving each neuron its best `capacity` − 1
- * partners. Only neurons with more partners than that have their edges read.
+ * partners, and by counting pairs. Only neurons with more partners than that
+ * have their edges read.
  */
 export function cheapBound(
-  { graph, capacity, network }: Problem,
+  { graph, capacity, network, selfLoops }: Problem,
 ): number {
-  return network.targets.length - Math.ceil(forcedCut(graph, capacity) / 2);
+  return Math.min(
+    network.targets.length - Math.ceil(forcedCut(graph, capacity) / 2),
+    selfLoops + 2 * mostPairs(graph.size, capacity),
+  );
+}
+
+/** The most pairs of neurons that can share a cluster: fill one after another. */
+export function mostPairs(neurons: number, capacity: number): number {
+  const rest = neurons % capacity;
+  return ((neurons - rest) * (capacity - 1) + rest * (rest - 1)) / 2;
 }
 
 /** The edge weight, counted at both ends, that no vertex has room to keep. */

@@ -137,7 +137,6 @@ async function settle(
       "../exact/solve.ts"
     );
     const proof = await proveInWorker(netlist, search, {
-      formulation: "assignment",
       maxSolves: AUTOMATIC_SOLVES,
     });
     if (proof?.coreOf) return toCandidate(netlist, proof.coreOf);

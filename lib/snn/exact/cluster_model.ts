@@ -14,18 +14,26 @@ import {
   type Formulation,
   type Solver,
 } from "../../solver/mod.ts";
+import { demand } from "../chips/netlist.ts";
 import { usefulCores } from "./assignment_model.ts";
 import type { Incumbent } from "./incumbent.ts";
-import { Pricing } from "./pricing.ts";
-import { numberSets, packSets, setsOf, touchedWeight } from "./vertex_sets.ts";
+import { type Prices, Pricing } from "./pricing.ts";
+import {
+  numberSets,
+  packSets,
+  pairLimit,
+  setsOf,
+  touchedWeight,
+} from "./vertex_sets.ts";
 
 type VertexSet = readonly number[];
 
 /** With more candidate sets than this, the model gives up with its bound. */
 const MAX_SETS = 30_000;
 
-/** Pricing looks at this many sets in the time of one linear program. */
+/** Work is counted in small linear programs. These take as long as one. */
 const NODES_PER_SOLVE = 4000;
+const SETS_PER_SOLVE = 500;
 
 /** Solves from an incumbent. It may return unproved before the budget is spent. */
 export function solveByClusters(
@@ -38,7 +46,10 @@ export function solveByClusters(
 
 class ClusterModel {
   readonly #pricing: Pricing;
-  readonly #cores: number;
+  /** An optimum has between these many sets, and at most so many pairs. */
+  readonly #fewest: number;
+  readonly #most: number;
+  readonly #pairs: number;
   /** The objective with every vertex alone. */
   readonly #constant: number;
   /** The least that a better solution is better by. */
@@ -56,7 +67,9 @@ class ClusterModel {
     const { netlist } = incumbent;
     const { weights, degrees } = netlist.cost;
     this.#pricing = new Pricing(netlist);
-    this.#cores = usefulCores(netlist);
+    this.#fewest = Math.ceil(Math.max(...Object.values(demand(netlist))));
+    this.#most = usefulCores(netlist);
+    this.#pairs = pairLimit(netlist);
     this.#constant = weights.reduce((a, b) => a + b, 0) -
       degrees.reduce((a, b) => a + b, 0);
     const largest = degrees.reduce((a, b) => Math.max(a, b), 0);
@@ -69,7 +82,7 @@ class ClusterModel {
     if (!priced || this.#isProved()) return this.#state();
     const { prices, profit } = priced;
     const { incumbent } = this;
-    const others = this.#valueOf(prices) + (this.#cores - 1) * profit;
+    const others = this.#boundAt(prices, profit) - profit;
     const wanted = incumbent.objective + this.#step - others - this.#noise;
     const sets: VertexSet[] = [];
     const complete = this.#pricing.enumerate(
@@ -80,14 +93,17 @@ class ClusterModel {
     );
     if (!complete || sets.length > MAX_SETS) return this.#state();
     const { maxSolves = Infinity } = this.options;
-    const merged = ({ bound, nodes }: BranchState): BranchState => {
+    const weight = 1 + sets.length / SETS_PER_SOLVE;
+    const before = this.#solves;
+    const merged = ({ bound, nodes, solves }: BranchState): BranchState => {
+      this.#solves = before + solves * weight;
       this.#bound = Math.min(this.#bound, bound);
       return { ...this.#state(), nodes };
     };
     return merged(branchAndCut(this.solver, this.#choiceAmong(sets), {
       ...this.options,
       incumbent: incumbent.objective,
-      maxSolves: maxSolves - this.#state().solves,
+      maxSolves: (maxSolves - this.#state().solves) / weight,
       onStep: (state) => this.options.onStep?.(merged(state)),
     }));
   }
@@ -120,15 +136,15 @@ class ClusterModel {
       touchedWeight(cost, set);
   }
 
-  #valueOf(prices: Float64Array): number {
-    return prices.reduce((sum, price) => sum + price, this.#constant);
+  /** The objective is at most all that is for sale, plus the profit of each set. */
+  #boundAt({ vertices, pair }: Prices, highestProfit: number): number {
+    return vertices.reduce((sum, price) => sum + price, this.#constant) +
+      pair * this.#pairs +
+      highestProfit * (highestProfit < 0 ? this.#fewest : this.#most);
   }
 
-  /**
-   * Column generation. Returns prices and the highest profit of any set; with
-   * any prices, the objective is their sum plus the profits of its sets.
-   */
-  #findPrices(): { prices: Float64Array; profit: number } | undefined {
+  /** Column generation. Returns prices and the highest profit of any set. */
+  #findPrices(): { prices: Prices; profit: number } | undefined {
     const { netlist, coreOf } = this.incumbent;
     const alone = Array.from({ length: netlist.size }, (_, v) => [v]);
     const savings = new Map<string, { set: VertexSet; saving: number }>();
@@ -171,7 +187,7 @@ class ClusterModel {
       profit += this.#noise;
       this.#bound = Math.min(
         this.#bound,
-        this.#valueOf(prices) + this.#cores * profit,
+        this.#boundAt(prices, profit),
       );
       if (this.#isProved() || savings.size === columns.length) {
         return { prices, profit };
@@ -187,10 +203,21 @@ class ClusterModel {
     sets.forEach((set, column) =>
       set.forEach((v) => terms[v].push([column, 1]))
     );
+    const pairs = sets.map((set, column): [number, number] => {
+      const count = set.reduce(
+        (sum, v) => sum + this.incumbent.netlist.neurons[v],
+        0,
+      );
+      return [column, count * (count - 1) / 2];
+    });
     return [
       ...terms.map((own) => constraint(own, { lower: total, upper: total })),
       constraint(sets.map((_, column) => [column, 1]), {
-        upper: total * this.#cores,
+        lower: total * this.#fewest,
+        upper: total * this.#most,
+      }),
+      constraint(pairs.filter(([, count]) => count > 0), {
+        upper: total * this.#pairs,
       }),
     ];
   }
@@ -198,7 +225,7 @@ class ClusterModel {
   #solveMaster(
     columns: readonly { set: VertexSet; saving: number }[],
   ):
-    | { prices: Float64Array; corePrice: number; used: VertexSet[] }
+    | { prices: Prices; corePrice: number; used: VertexSet[] }
     | undefined {
     this.#solves++;
     const sets = columns.map(({ set }) => set);
@@ -214,8 +241,11 @@ class ClusterModel {
     if (typeof solution === "string") return undefined;
     const duals = solution.duals.map((dual) => dual * scale);
     return {
-      prices: duals.slice(0, -1),
-      corePrice: Math.max(0, duals.at(-1)!),
+      prices: {
+        vertices: duals.slice(0, -2),
+        pair: Math.max(0, duals.at(-1)!),
+      },
+      corePrice: duals.at(-2)!,
       used: sets.filter((_, column) => solution.values[column] > 1e-4),
     };
   }

@@ -1,7 +1,7 @@
 /** Finds the rows of the pair model that a relaxed point breaks. */
 import { type Constraint, constraint } from "../../solver/mod.ts";
 import type { Netlist } from "../chips/netlist.ts";
-import { fitsOneCore } from "./vertex_sets.ts";
+import { fitsOneCore, pairLimit } from "./vertex_sets.ts";
 
 const MIN_VIOLATION = 0.01;
 
@@ -58,6 +58,7 @@ export class PairCuts {
       ...triangles.length < STARS * this.netlist.size ? this.#stars() : [],
       ...this.#overfullSets(),
       ...this.#tooManyCores(),
+      ...this.#tooManyPairs(),
     ];
   }
 
@@ -151,6 +152,22 @@ export class PairCuts {
         upper,
       });
     });
+  }
+
+  /** When the capacity does not divide the neurons, not every core is full. */
+  #tooManyPairs(): Constraint[] {
+    const { neurons } = this.netlist;
+    const terms: [number, number][] = [];
+    let upper = pairLimit(this.netlist);
+    let sum = 0;
+    for (const v of this.#vertices) {
+      upper -= neurons[v] * (neurons[v] - 1) / 2;
+      for (let u = 0; u < v; u++) {
+        terms.push([pairColumn(u, v), neurons[u] * neurons[v]]);
+        sum += neurons[u] * neurons[v] * this.#together[v][u];
+      }
+    }
+    return sum > upper + MIN_VIOLATION ? [constraint(terms, { upper })] : [];
   }
 
   /** Of one more vertex than there are cores, two are together. */

@@ -5,9 +5,16 @@ import type { Netlist } from "../chips/netlist.ts";
 /** Told of a set and its profit. Returns the least profit still of interest. */
 export type Found = (set: readonly number[], profit: number) => number;
 
+/** What a set pays. */
+export interface Prices {
+  readonly vertices: Float64Array;
+  /** For each pair of its neurons. Not negative. */
+  readonly pair: number;
+}
+
 /**
  * A set saves, for each net, its weight × (pins in the set − 1). Its profit is
- * that minus the prices of its vertices.
+ * that minus what it pays.
  */
 export class Pricing {
   /** Sets looked at so far, as a measure of work. */
@@ -48,7 +55,7 @@ export class Pricing {
 
   /** Grows a set greedily from each of `seeds`, and reports its best stage. */
   grow(
-    prices: Float64Array,
+    prices: Prices,
     seeds: Iterable<readonly number[]>,
     found: (set: readonly number[], profit: number) => void,
   ): void {
@@ -56,15 +63,15 @@ export class Pricing {
     for (const seed of seeds) {
       let profit = 0;
       for (const v of seed) {
-        profit += this.#shares[v] - prices[v];
+        profit += this.#gain(v, prices);
         this.#push(v);
       }
       let best = { length: set.length, profit };
       while (true) {
         let next = -1;
         let top = -Infinity;
-        for (let v = 0; v < prices.length; v++) {
-          const gain = this.#shares[v] - prices[v];
+        for (let v = 0; v < this.netlist.size; v++) {
+          const gain = this.#gain(v, prices);
           if (gain > top && !set.includes(v) && this.#fits(v)) {
             [next, top] = [v, gain];
           }
@@ -84,13 +91,13 @@ export class Pricing {
    * `keepGoing` is asked now and then. Returns whether it got to the end.
    */
   enumerate(
-    prices: Float64Array,
+    prices: Prices,
     wanted: number,
     found: Found,
     keepGoing: () => boolean,
   ): boolean {
     const openBelow = this.#openBelow;
-    const hopes = Array.from(prices, () => new Float64Array(prices.length));
+    const hopes = Array.from(prices.vertices, () => prices.vertices.slice());
     const visit = (profit: number, offered: readonly number[]): boolean => {
       if (++this.nodes % 1024 === 0 && !keepGoing()) return false;
       const depth = this.#set.length;
@@ -100,7 +107,9 @@ export class Pricing {
       const open = offered.filter((v) => this.#fits(v));
       const hope = hopes[depth];
       for (const v of open) openBelow[v] = depth + 1;
-      for (const v of open) hope[v] = this.#mostSaved(v, room) - prices[v];
+      for (const v of open) {
+        hope[v] = this.#gain(v, prices) + this.#synergy(v, room, prices.pair);
+      }
       open.sort((a, b) => hope[b] - hope[a]);
       let finished = true;
       for (let i = 0; i < open.length && finished; i++) {
@@ -116,7 +125,7 @@ export class Pricing {
         for (let j = end; j < open.length && hope[open[j]] >= needed; j++) {
           rest.push(open[j]);
         }
-        const gain = this.#shares[v] - prices[v];
+        const gain = this.#gain(v, prices);
         openBelow[v] = depth;
         this.#push(v);
         finished = visit(profit + gain, rest);
@@ -125,23 +134,33 @@ export class Pricing {
       for (const v of open) openBelow[v] = depth;
       return finished;
     };
-    return visit(0, [...prices.keys()]);
+    return visit(0, [...prices.vertices.keys()]);
   }
 
-  /** The share of `v` in the saving of any `room` open vertices, at most. */
-  #mostSaved(v: number, room: number): number {
+  /** What adding `v` adds to the profit of the set. */
+  #gain(v: number, { vertices, pair }: Prices): number {
+    const own = this.netlist.neurons[v];
+    return this.#shares[v] - vertices[v] -
+      pair * own * (this.#load.neurons + (own - 1) / 2);
+  }
+
+  /** At most the share of `v` in what `room` open vertices gain from each other. */
+  #synergy(v: number, room: number, pairPrice: number): number {
     const { vertices, weights } = this.#partners[v];
     const depth = this.#set.length;
     let pairs = 0;
-    for (let i = 0, left = room - 1; left > 0 && i < vertices.length; i++) {
+    for (
+      let i = 0, left = room - 1;
+      left > 0 && i < weights.length && weights[i] > pairPrice;
+      i++
+    ) {
       if (this.#openBelow[vertices[i]] <= depth) continue;
-      pairs += weights[i];
+      pairs += weights[i] - pairPrice;
       left--;
     }
-    const share = this.#shares[v];
-    if (this.#isGraph) return share + pairs / 2;
-    const untouched = this.netlist.cost.degrees[v] - share;
-    return share + Math.min(pairs / 2, untouched * (room - 1) / room);
+    if (this.#isGraph) return pairs / 2;
+    const untouched = this.netlist.cost.degrees[v] - this.#shares[v];
+    return Math.min(pairs / 2, untouched * (room - 1) / room);
   }
 
   #fits(v: number): boolean {

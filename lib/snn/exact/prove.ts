@@ -93,17 +93,20 @@ export function prove(
   return summary(0, true);
 }
 
-/** The formulations to try in turn, as measured on planted and random networks. */
-function formulationsFor(
-  netlist: Netlist,
-  hasStart: boolean,
-): FormulationName[] {
+/** A formulation, and the most linear programs to spend on it. */
+type Stage = readonly [name: FormulationName, maxSolves?: number];
+
+/** What to try in turn, as measured on planted and random networks. */
+function stagesFor(netlist: Netlist, hasStart: boolean): Stage[] {
   const { size, cost } = netlist;
-  const general = isGraph(cost) ? "pairs" : "assignment";
-  const cores = Math.max(...Object.values(demand(netlist)));
-  const suitsClusters = general === "assignment" || size <= 40 ||
-    size / cores <= 10;
-  return hasStart && suitsClusters ? ["clusters", general] : [general];
+  if (!hasStart) return [["assignment"]];
+  if (!isGraph(cost)) return [["clusters"], ["assignment"]];
+  const clusterSize = size / Math.max(...Object.values(demand(netlist)));
+  if (clusterSize <= 10) return [["clusters"], ["pairs"]];
+  // In between, pairs win when their first rounds of cuts close the gap.
+  return size <= 30 || (size <= 45 && clusterSize <= 14)
+    ? [["pairs", 8], ["clusters"], ["pairs"]]
+    : [["pairs"]];
 }
 
 function proveWhole(
@@ -125,18 +128,17 @@ function proveWhole(
   };
   let proof = toProof();
   if (netlist.size > MAX_EXACT_VERTICES) return proof;
-  for (
-    const name of formulation
-      ? [formulation]
-      : formulationsFor(netlist, !!start)
-  ) {
+  const stages: Stage[] = formulation
+    ? [[formulation]]
+    : stagesFor(netlist, !!start);
+  for (const [name, share = Infinity] of stages) {
     if (proof.proved || maxSolves <= 0 || stops.shouldStop?.()) break;
     if (
       name === "assignment" && assignmentRows(netlist) > MAX_ASSIGNMENT_ROWS
     ) break;
     const options: BranchOptions = {
       ...stops,
-      maxSolves,
+      maxSolves: Math.min(maxSolves, share),
       incumbent: incumbent.objective,
       onStep: (state) => onStep?.(toProof(state)),
     };

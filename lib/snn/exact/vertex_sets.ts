@@ -1,4 +1,5 @@
 /** Plain questions about small sets of vertices. */
+import { mostPairs } from "../bounds/cheap.ts";
 import { type Hypergraph, netsOf } from "../chips/hypergraph.ts";
 import { type Netlist, pinnedCores } from "../chips/netlist.ts";
 
@@ -62,4 +63,9 @@ export function packSets(
     else cores[at] = cores[at].concat(set);
   }
   return cores;
+}
+
+/** The most pairs of neurons that share a core. */
+export function pairLimit({ neurons, limits }: Netlist): number {
+  return mostPairs(neurons.reduce((a, b) => a + b, 0), limits.neurons);
 }
