@@ -54,6 +54,7 @@ export async function readNetworkOperand(
     undirected: flags.has("undirected") || undefined,
     sheet: flags.text("sheet"),
     member: flags.text("member"),
+    threads: flags.integer("threads", 1),
     signal,
     onProgress,
   });

@@ -29,6 +29,8 @@ export class ByteStream implements AsyncIterable<Uint8Array>, AsyncDisposable {
   constructor(
     readonly name: string,
     chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+    /** Set when these are a file's own bytes, which can be opened again. */
+    readonly path?: string,
   ) {
     this.#rest = Symbol.asyncIterator in chunks
       ? chunks[Symbol.asyncIterator]()
@@ -77,20 +79,23 @@ export class ByteStream implements AsyncIterable<Uint8Array>, AsyncDisposable {
   }
 }
 
-/** Streams a file or a pipe, reporting progress in megabytes. */
+/** Streams a file, a range of it or a pipe, reporting progress in megabytes. */
 export function openFile(
   path: string,
   { signal, onProgress }: JobOptions = {},
+  [start, end]: readonly [number, number] = [0, Infinity],
 ): ByteStream {
   const refuse = (cause: unknown): never => {
     throw fileError("read", path, cause);
   };
   async function* chunks(): AsyncIterable<Uint8Array> {
     using file = await Deno.open(path).catch(refuse);
-    const total = Math.ceil((await file.stat()).size / 1e6) || undefined;
-    for (let read = 0;;) {
+    const size = Math.min((await file.stat()).size, end) - start;
+    const total = Math.ceil(size / 1e6) || undefined;
+    if (start > 0) await file.seek(start, Deno.SeekMode.Start);
+    for (let read = 0; start + read < end;) {
       signal?.throwIfAborted();
-      const chunk = new Uint8Array(CHUNK_BYTES);
+      const chunk = new Uint8Array(Math.min(CHUNK_BYTES, end - start - read));
       const length = await file.read(chunk).catch(refuse);
       if (length === null) return;
       read += length;
@@ -99,7 +104,7 @@ export function openFile(
       yield length === CHUNK_BYTES ? chunk : chunk.slice(0, length);
     }
   }
-  return new ByteStream(path, chunks());
+  return new ByteStream(path, chunks(), path);
 }
 
 /** Refuses a decompression bomb, from declared sizes or from those so far. */

@@ -36,7 +36,7 @@ export class EdgeBuffer {
   }
 
   /** Gives neuron `i` the index `indexOf[i]`. */
-  renumber(indexOf: Uint32Array): void {
+  renumber(indexOf: Int32Array): void {
     for (const ends of this.#blocks()) {
       for (let i = 0; i < ends.length; i++) ends[i] = indexOf[ends[i]];
     }

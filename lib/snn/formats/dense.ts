@@ -6,7 +6,7 @@ import { checkNetworkSize } from "../network.ts";
 import type { MatrixLayout } from "./dense_layout.ts";
 import { spell } from "./options.ts";
 import { counted, orientation, type Reading } from "./reading.ts";
-import type { OpenTable } from "./table.ts";
+import type { OpenTable } from "./open_table.ts";
 
 const TOTAL = /^(?:grand )?totals?:?$/i;
 

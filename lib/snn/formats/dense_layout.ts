@@ -7,7 +7,7 @@ import {
 } from "../../core/number_text.ts";
 import { filledWidth, type TableLine } from "../../core/table_sample.ts";
 import { spell } from "./options.ts";
-import type { OpenTable } from "./table.ts";
+import type { OpenTable } from "./open_table.ts";
 
 /** Where the parts of a matrix are. */
 export interface MatrixLayout {

@@ -11,7 +11,7 @@ import {
 } from "./columns.ts";
 import { spell } from "./options.ts";
 import { listed } from "./reading.ts";
-import type { OpenTable } from "./table.ts";
+import type { OpenTable } from "./open_table.ts";
 
 /** Titles and export details take no more lines than this. */
 const MAX_TITLE_LINES = 30;

@@ -8,6 +8,7 @@
 import { decodeText } from "../../core/text.ts";
 import { EdgeBuffer } from "../edge_buffer.ts";
 import { checkNetworkSize } from "../network.ts";
+import type { NamesMet, Numbering } from "./numbering.ts";
 import {
   FIRST_NAME_KEY,
   grown,
@@ -157,24 +158,19 @@ export class NameTable {
     this.#slots = slots;
   }
 
-  /**
-   * Numbers the neurons: small ids first, by value, so that ids 0 to N − 1 are
-   * their own indices; then the other names in order of appearance.
-   */
-  finish(): { edges: EdgeBuffer; names: string[]; allIds: boolean } {
-    this.flush();
-    const seen = this.#seenIds;
-    const allIds = this.#names.length === 0;
-    const indexOf = new Uint32Array(FIRST_NAME_KEY + this.#names.length);
-    const names: string[] = [];
-    for (let id = 0; id < seen.length; id++) {
-      if (seen[id]) indexOf[id] = names.push(String(id)) - 1;
-    }
-    const gapless = allIds && names.at(-1) === String(names.length - 1);
-    this.#names.forEach((name, i) => {
-      indexOf[FIRST_NAME_KEY + i] = names.push(name) - 1;
-    });
-    if (!gapless) this.#edges.renumber(indexOf);
-    return { edges: this.#edges, names, allIds };
+  /** The names of all flushed pairs. */
+  met(): NamesMet {
+    return { ids: this.#seenIds, names: this.#names };
+  }
+
+  /** The pairs that make a synapse, by index. Call it once. */
+  toEdges({ ofId, ofName }: Numbering): EdgeBuffer {
+    if (ofId === undefined && ofName.length === 0) return this.#edges;
+    // Pages between the ids and the names are never touched.
+    const indexOf = new Int32Array(FIRST_NAME_KEY + ofName.length);
+    indexOf.set(ofId ?? Int32Array.from(this.#seenIds.keys()));
+    indexOf.set(ofName, FIRST_NAME_KEY);
+    this.#edges.renumber(indexOf);
+    return this.#edges;
   }
 }

@@ -45,6 +45,8 @@ export interface ReadNetworkOptions extends JobOptions {
   readonly sheet?: string | number;
   /** The file to read in a zip archive, with or without its folder. */
   readonly member?: string;
+  /** The most threads for a large edge list. Default: all cores. */
+  readonly threads?: number;
 }
 
 const SWITCHES = ["header", "rowsAreSources", "undirected"] as const;
@@ -60,14 +62,18 @@ export type ReadOptionName = typeof NAMES[number];
 
 /** Checks the options' names and types. */
 export function checkReadOptions(options: ReadNetworkOptions): void {
-  checkOptionNames("readNetwork()", options, [...NAMES, ...JOB_OPTION_NAMES]);
+  const known = [...NAMES, "threads", ...JOB_OPTION_NAMES];
+  checkOptionNames("readNetwork()", options, known);
+  if (options.threads !== undefined) {
+    checkInteger("threads", options.threads, 1);
+  }
   const { format, minWeight, where, separator, member } = options;
   if (format !== undefined) checkChoice("format", format, NETWORK_FORMATS);
   if (minWeight !== undefined) checkNumber("minWeight", minWeight, 0);
   if (separator !== undefined && !SEPARATOR_NAMES.has(separator)) {
-    const known = [...SEPARATOR_NAMES.keys()].map(quote).join(" ");
+    const marks = [...SEPARATOR_NAMES.keys()].map(quote).join(" ");
     throw badValue(
-      `separator is ${quote(separator)}, expected one of ${known}`,
+      `separator is ${quote(separator)}, expected one of ${marks}`,
     );
   }
   if (where !== undefined && !isRecord(where)) {

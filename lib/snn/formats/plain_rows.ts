@@ -7,7 +7,7 @@ import { type Lane, plainNumber } from "../../core/delimited.ts";
 import type { EdgeLayout } from "./edge_layout.ts";
 import type { NameTable } from "./name_table.ts";
 import { BATCH_ENDS, mixWord } from "./pair_batch.ts";
-import type { OpenTable } from "./table.ts";
+import type { OpenTable } from "./open_table.ts";
 
 const [LF, CR, ZERO] = [10, 13, 48];
 const ONES = 0x01010101;

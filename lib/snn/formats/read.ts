@@ -130,6 +130,7 @@ async function readAny(
   }
   const reading = await read(file, options, 0);
   const { edges, neurons, names } = reading;
+  if ("offsets" in edges) return { network: edges, phrases: reading.phrases };
   const bothWays = undirected || reading.undirected;
   if (rowsAreSources === false) edges.reverse();
   if (bothWays) edges.mirror();

@@ -1,11 +1,12 @@
 import type { ByteStream } from "../../core/byte_stream.ts";
 import type { EdgeBuffer } from "../edge_buffer.ts";
+import type { Network } from "../network.ts";
 import type { ReadNetworkOptions } from "./options.ts";
 
 /** What a reader found, before rows are sorted and repeats dropped. */
 export interface Reading {
-  /** For a matrix, from row to column. */
-  readonly edges: EdgeBuffer;
+  /** For a matrix, from row to column. A finished network is taken as it is. */
+  readonly edges: EdgeBuffer | Network;
   readonly neurons: number;
   readonly names?: readonly string[];
   /** Whether the file says that its edges run both ways. */

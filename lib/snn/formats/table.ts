@@ -1,31 +1,14 @@
 /** Delimited text: decides between an edge list and a matrix, and reads it. */
 import { asUtf8, ByteStream } from "../../core/byte_stream.ts";
-import type { Fields } from "../../core/delimited.ts";
 import { badSyntax } from "../../core/errors.ts";
-import {
-  sampleTable,
-  SEPARATOR_NAMES,
-  type TableSample,
-} from "../../core/table_sample.ts";
+import { sampleTable, SEPARATOR_NAMES } from "../../core/table_sample.ts";
 import { readDense } from "./dense.ts";
 import { findMatrixLayout } from "./dense_layout.ts";
 import { findEdgeLayout, findHeader } from "./edge_layout.ts";
 import { readEdgeList } from "./edge_list.ts";
+import { type OpenTable, openTable } from "./open_table.ts";
 import { allowOnly, type ReadNetworkOptions } from "./options.ts";
 import type { Reading } from "./reading.ts";
-import { WeightRule } from "./weights.ts";
-
-/** A table about to be read. */
-export interface OpenTable {
-  readonly stream: ByteStream;
-  readonly sample: TableSample;
-  readonly options: ReadNetworkOptions;
-  readonly weights: WeightRule;
-  /** What messages call a line. */
-  readonly unit: "line" | "row";
-  /** The file and the line, to start a message. */
-  readonly place: (at: Pick<Fields, "line">) => string;
-}
 
 async function read(
   stream: ByteStream,
@@ -37,15 +20,7 @@ async function read(
   if (sample.lines.length === 0 && sample.complete) {
     throw badSyntax(`${name} is empty: it has neither a header nor any rows`);
   }
-  const groupMark = sample.separator === ";" ? "." : ",";
-  const table: OpenTable = {
-    stream,
-    sample,
-    options,
-    weights: new WeightRule(options.minWeight, groupMark),
-    unit,
-    place: ({ line }) => `${name}, ${unit} ${line}`,
-  };
+  const table = openTable(stream, sample, options, unit);
   const header = options.format === "matrix" ? undefined : findHeader(table);
   const matrix = header || options.format === "edges"
     ? undefined

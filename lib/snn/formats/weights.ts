@@ -8,7 +8,7 @@ import { counted } from "./reading.ts";
  * with a minimum only those that reach it in magnitude.
  */
 export class WeightRule {
-  #dropped = 0;
+  dropped = 0;
 
   /** @param groupMark A mark that may group thousands in this file. */
   constructor(
@@ -18,7 +18,7 @@ export class WeightRule {
 
   keeps(weight: number): boolean {
     if (weight !== 0 && Math.abs(weight) >= this.minWeight) return true;
-    this.#dropped++;
+    this.dropped++;
     return false;
   }
 
@@ -60,10 +60,8 @@ export class WeightRule {
 
   /** What was dropped, for the description. */
   phrase(): string {
-    if (this.#dropped === 0) return "";
+    if (this.dropped === 0) return "";
     const reason = this.minWeight > 0 ? `below ${this.minWeight}` : "0";
-    return `dropped ${
-      counted(this.#dropped, "connection")
-    } of weight ${reason}`;
+    return `dropped ${counted(this.dropped, "connection")} of weight ${reason}`;
   }
 }

@@ -1,0 +1,151 @@
+/** Checks and collects the rows of an edge list. */
+import { type Fields, scanLines } from "../../core/delimited.ts";
+import { badSyntax, badValue, quote } from "../../core/errors.ts";
+
+import { isSpreadsheetError } from "../../core/number_text.ts";
+import { chooseColumn } from "./columns.ts";
+import type { EdgeLayout } from "./edge_layout.ts";
+import { NameTable } from "./name_table.ts";
+import { spell } from "./options.ts";
+import { BATCH_ENDS } from "./pair_batch.ts";
+import { plainRows } from "./plain_rows.ts";
+import { counted, listed } from "./reading.ts";
+import type { OpenTable } from "./open_table.ts";
+
+/** How a spreadsheet prints an id after rounding it to 15 digits or fewer. */
+const ROUNDED_ID = /^\d[.,]\d{1,14}E\+(?:1[1-9]|[2-9]\d)$/i;
+
+/** Keeps the rows that the option `where` asks for. */
+class RowFilter {
+  readonly #tests: { column: number; wanted: Set<string>; seen: Set<string> }[];
+  kept = 0;
+  dropped = 0;
+
+  constructor(
+    readonly table: OpenTable,
+    { header, widths }: EdgeLayout,
+  ) {
+    const { stream, options: { where = {} } } = table;
+    this.#tests = Object.entries(where).map(([name, values]) => ({
+      column: chooseColumn(stream.name, header, widths[1], "where", name),
+      wanted: new Set([values].flat().map((v) => `${v}`.trim().toLowerCase())),
+      seen: new Set(),
+    }));
+  }
+
+  keeps(fields: Fields): boolean {
+    for (const { column, wanted, seen } of this.#tests) {
+      const text = fields.text(column);
+      if (seen.size < 30) seen.add(text);
+      if (wanted.has(text.toLowerCase())) continue;
+      this.dropped++;
+      return false;
+    }
+    this.kept++;
+    return true;
+  }
+
+  /** What was kept, for the description. A filter that kept nothing is a typo. */
+  finish(): string {
+    const { kept, dropped } = this;
+    if (kept === 0 && dropped > 0) {
+      const values = listed(this.#tests.flatMap(({ seen }) => [...seen]));
+      throw badValue(
+        `No row of ${this.table.stream.name} passes ${spell("where")}; ` +
+          `the values there include ${values}`,
+      );
+    }
+    return `kept ${kept} of ${counted(kept + dropped, "row")}`;
+  }
+}
+
+/** What a scan of the rows found. */
+export interface EdgeRows {
+  readonly neurons: NameTable;
+  /** The first comment that has the shape of a row, or 0. */
+  readonly doubtfulLine: number;
+  /** What the option `where` kept, for the description. */
+  readonly filtered: string;
+}
+
+/** Reads the rows that `layout` describes. */
+export async function scanEdges(
+  table: OpenTable,
+  layout: EdgeLayout,
+): Promise<EdgeRows> {
+  const { stream, sample, options, weights, place } = table;
+  const { header, firstLine, widths: [fewest, most] } = layout;
+  const { source, target, weight } = layout;
+
+  const filter = options.where && new RowFilter(table, layout);
+
+  let doubtful = 0;
+  let hashName = "";
+
+  const neurons = new NameTable(stream.name, (name, line) => {
+    if (name[0] === "#" || name[0] === "%") hashName ||= name;
+    const problem = name === ""
+      ? "a neuron's name is blank"
+      : ROUNDED_ID.test(name)
+      ? `the id ${quote(name)} has lost digits, as in a spreadsheet; ` +
+        "export ids as text"
+      : isSpreadsheetError(name)
+      ? `${name} is a spreadsheet error, not a neuron`
+      : undefined;
+    if (problem) throw badSyntax(`${place({ line })}: ${problem}`);
+  });
+
+  function refuseShape(fields: Fields): never {
+    const { count } = fields;
+    const problem = count < fewest || count > most
+      ? `found ${counted(count, "field")}, expected ${
+        count < fewest ? fewest : most
+      }`
+      : `the ${fields.isEmpty(source) ? "source" : "target"} is empty`;
+    const text = fields.texts().join(sample.separator);
+    throw badSyntax(`${place(fields)}: ${problem}, in ${quote(text)}`);
+  }
+
+  // Files joined end to end repeat their header.
+  const headerStart = header[source]?.charCodeAt(0) ?? -1;
+  const isHeader = (fields: Fields): boolean =>
+    fields.ends[source] - fields.starts[source] === header[source].length &&
+    fields.text(source) === header[source] &&
+    fields.text(target) === header[target];
+
+  function visit(fields: Fields): void {
+    if (fields.isComment()) {
+      const rowLike = fields.count >= fewest && /^.\S/.test(fields.text(0));
+      if (rowLike) doubtful ||= fields.line;
+      return;
+    }
+    if (fields.line < firstLine) return;
+    const { bytes, starts, count } = fields;
+    if (count < fewest || fields.isEmpty(source) || fields.isEmpty(target)) {
+      if (fields.isBlank()) return;
+      if (filter && count >= fewest && !filter.keeps(fields)) return;
+      refuseShape(fields);
+    }
+    for (let extra = most; extra < count; extra++) {
+      if (!fields.isEmpty(extra)) refuseShape(fields);
+    }
+    if (bytes[starts[source]] === headerStart && isHeader(fields)) return;
+    if (filter && !filter.keeps(fields)) return;
+    const connect = weight < 0 ||
+      (fields.isEmpty(weight) && options.minWeight === undefined) ||
+      weights.keepsField(fields, weight, place);
+    neurons.batch.add(fields, source, target, connect);
+    if (neurons.batch.count === BATCH_ENDS) neurons.flush();
+  }
+
+  const plain = filter ? undefined : plainRows(table, layout, neurons);
+  await scanLines(stream, sample.separator, visit, plain);
+  neurons.flush();
+  if (doubtful && hashName) {
+    throw badSyntax(
+      `${place({ line: doubtful })}: this could be a comment or a neuron ` +
+        `named like ${quote(hashName)}; put such names in double quotes`,
+    );
+  }
+  return { neurons, doubtfulLine: doubtful, filtered: filter?.finish() ?? "" };
+}
