@@ -37,8 +37,8 @@ export type { LoopSpec, Value };
  * @example A layer of LIF neurons, stepped three times
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { tensor } from "../core/tensor.ts";
- * import { runGraph } from "./run/run.ts";
+ * import { tensor } from "@neuroloom/lab";
+ * import { GraphBuilder, runGraph } from "@neuroloom/lab/taskir";
  *
  * const g = new GraphBuilder();
  * const weights = g.constant(tensor([0.3, 0.3], { shape: [2, 1] }));

@@ -3,7 +3,7 @@
  * formulas, tensors are `{ dtype, shape, values }`, and numbers that JSON lacks
  * are the strings "nan", "inf", "-inf" and "-0".
  */
-import { badSyntax, quote } from "../core/errors.ts";
+import { badSyntax, badValue, quote } from "../core/errors.ts";
 import { writeFile } from "../core/files.ts";
 import { type DType, type Tensor, tensor } from "../core/tensor.ts";
 import {
@@ -28,6 +28,9 @@ import { analyse } from "./verify.ts";
 
 const FORMAT = "neuroloom/task-graph";
 const VERSION = 1;
+
+/** Keeps the text within the longest string that V8 can hold. */
+const MAX_STORED_NUMBERS = 20_000_000;
 
 const SPECIAL_NUMBERS = new Map<unknown, number>([
   ["nan", NaN],
@@ -89,9 +92,29 @@ function storedNode(node: TaskNode): object {
   }
 }
 
+function storedNumbers({ nodes, edges }: TaskGraph): number {
+  const blocks = [...nodes, ...edges].flatMap((part) =>
+    "synapses" in part && part.synapses || []
+  );
+  const tensors = nodes.flatMap((node) =>
+    node.kind === "data" && (node.constant ?? node.initial) || []
+  );
+  return blocks.reduce(
+    (sum, { rank }) => sum + SYNAPSE_COLUMNS.length * rank.length,
+    0,
+  ) +
+    tensors.reduce((sum, { data }) => sum + data.length, 0);
+}
+
 /** The graph as JSON text, with a line for each node and edge. */
 export function stringifyGraph(graph: TaskGraph): string {
   analyse(graph);
+  const numbers = storedNumbers(graph);
+  if (numbers > MAX_STORED_NUMBERS) {
+    throw badValue(
+      `The graph holds ${numbers} numbers, and JSON takes at most ${MAX_STORED_NUMBERS}`,
+    );
+  }
   const lines = (items: readonly object[]): string => {
     const texts = items.map((item) =>
       JSON.stringify(

@@ -6,8 +6,8 @@
  */
 export type { LoopSpec, NodeOptions, Value } from "./build/loop_spec.ts";
 export type {
-  Body,
   CodeSpec,
+  GraphBody,
   NodeBuilder,
   PredicateOptions,
   Sorted,
@@ -97,3 +97,52 @@ export {
 } from "./run/run.ts";
 export { firingChart, type SentToken, type TraceEvent } from "./run/trace.ts";
 export { type GraphTypes, verifyGraph } from "./verify.ts";
+
+// Types of other modules that the signatures above mention.
+export type { Chart, ChartSpec } from "../charts/chart.ts";
+export type { Figure } from "../charts/display.ts";
+export type { Backend } from "../codegen/backend.ts";
+export type { JobOptions, Progress } from "../core/progress.ts";
+export type { ArrayOf, DType, Tensor } from "../core/tensor.ts";
+export type {
+  Access,
+  Binary,
+  BinaryOp,
+  Cast,
+  Const,
+  Expr,
+  MathFunction,
+  Select,
+  Unary,
+  UnaryOp,
+  Variable,
+} from "../ir/expr.ts";
+export type { ScalarType } from "../ir/types.ts";
+export type { OnnxNmsOptions } from "../nms/onnx.ts";
+export type { MulticlassNmsOptions } from "../nms/paddle.ts";
+export type { NestedNumbers } from "../snn/simulate/arrays.ts";
+export type { FlatNeuron, FlatSynapses } from "../snn/simulate/flat.ts";
+export type { Input, SpikeList, Stimulus } from "../snn/simulate/inputs.ts";
+export type {
+  Activation,
+  Assumption,
+  Convolution,
+  InputChannels,
+  LifDynamics,
+  MpDynamics,
+  PerNeuron,
+  Population,
+  PopulationHeader,
+  Projection,
+  Reset,
+  SpikingModel,
+  SynapticCurrent,
+} from "../snn/simulate/model.ts";
+export type { NeuronValues } from "../snn/simulate/populations.ts";
+export type {
+  Probes,
+  Recording,
+  Spikes,
+  Trace,
+  TraceSelection,
+} from "../snn/simulate/recording.ts";

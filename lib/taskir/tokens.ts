@@ -23,6 +23,30 @@ export function blank({ dtype, shape }: TensorType): Token {
   return { dtype, shape, data: new ARRAY_CLASS[dtype](elementCount(shape)) };
 }
 
+const SLAB_BYTES = 1024;
+
+/**
+ * Makes tokens of zeros for a node that fires often. Small ones are views of a
+ * shared slab, because memory of their own would cost more than the firing.
+ */
+export function tokenMaker(type: TensorType): () => Token {
+  const { dtype, shape } = type;
+  const ElementArray = ARRAY_CLASS[dtype];
+  const length = elementCount(shape);
+  const bytes = length * ElementArray.BYTES_PER_ELEMENT;
+  if (bytes > SLAB_BYTES / 4) return () => blank(type);
+  let slab = new ArrayBuffer(bytes);
+  let free = bytes;
+  return () => {
+    if (free < bytes) slab = new ArrayBuffer(free = SLAB_BYTES);
+    return {
+      dtype,
+      shape,
+      data: new ElementArray(slab, free -= bytes, length),
+    };
+  };
+}
+
 export function copyToken({ dtype, shape, data }: Token): Token {
   return { dtype, shape: [...shape], data: data.slice() };
 }
@@ -58,6 +82,11 @@ export function formatType({ dtype, shape, isSwitch }: TokenType): string {
   return isSwitch
     ? `a ${shape.join("×")} switch token`
     : dtype + formatShape(shape);
+}
+
+export function checkFlag(name: string, value: unknown): void {
+  if (value === undefined || typeof value === "boolean") return;
+  throw badValue(`${name} is ${quote(value)}, expected true or false`);
 }
 
 /** Returns `value` if it is a list. */

@@ -17,6 +17,7 @@ import type { TaskNode } from "./nodes.ts";
 import {
   boxesOverlap,
   checkAxes,
+  checkFlag,
   checkList,
   checkShape,
   formatBox,
@@ -60,6 +61,13 @@ interface Draft extends Site {
 }
 
 const UNKNOWN: readonly TokenType[] = [];
+const FLAGS = new Set([
+  "isSwitch",
+  "boundary",
+  "descending",
+  "smallest",
+  "injected",
+]);
 const COMMON_FIELDS = ["kind", "name", "network", "core"];
 
 /** Checks a node on its own, and counts its ports. */
@@ -67,6 +75,7 @@ export function checkNode(node: TaskNode): readonly [number, number] {
   const kind = kindOf(node);
   const fields: readonly string[] = kind.fields;
   for (const field in node) {
+    if (FLAGS.has(field)) checkFlag(field, Reflect.get(node, field));
     if (!fields.includes(field) && !COMMON_FIELDS.includes(field)) {
       throw badType(
         `it has no field ${quote(field)}; it takes ${fields.join(", ")}`,
@@ -384,7 +393,7 @@ export interface GraphTypes {
  * @example
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { GraphBuilder } from "./builder.ts";
+ * import { GraphBuilder, verifyGraph } from "@neuroloom/lab/taskir";
  *
  * const g = new GraphBuilder();
  * g.output("y", g.permute(g.input("x", { shape: [2, 3] }), [1, 0]));

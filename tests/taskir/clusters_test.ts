@@ -271,3 +271,90 @@ Deno.test("wrong partitions and damaged clusters are refused", async () => {
     /"cluster 0": input 1: .* without delay/,
   );
 });
+
+function layeredModel(seed: number) {
+  const random = new Random(seed);
+  const weight = { mean: 0.15, deviation: 0.3 };
+  const lif = {
+    kind: "lif",
+    V_TH0: 0.7,
+    TAU_M: 0.01,
+    VTH_INCRE: 0.1,
+    VTH_ALPHA: 0.9,
+  } as const;
+  const kernel = (shape: number[]) =>
+    filled(shape, "f64", () => random.normal() / 3 + 0.1);
+  return createSpikingModel({
+    populations: [
+      { name: "in", kind: "input", shape: [2, 4, 4] },
+      { name: "conv", shape: [2, 4, 4], ...lif },
+      { name: "late", shape: [4, 2, 2], ...lif, bias: (i) => i / 90 },
+      { name: "pool", size: 9, ...lif, refractorySteps: 1 },
+      { name: "out", size: 3, ...lif, TW: 7 },
+    ],
+    connections: [
+      { from: "in", to: "conv", rule: "random", inDegree: 3, weight },
+      {
+        from: "in",
+        to: "conv",
+        rule: "convolution",
+        kernel: kernel([2, 2, 2, 3]),
+        padding: "same",
+      },
+      {
+        from: "conv",
+        to: "late",
+        rule: "convolution",
+        kernel: kernel([4, 1, 3, 3]),
+        stride: 2,
+        padding: 1,
+        groups: 2,
+        delaySteps: 2,
+      },
+      { from: "late", to: "pool", rule: "dense", weight },
+      { from: "in", to: "pool", rule: "random", inDegree: 2, weight },
+      { from: "pool", to: "pool", rule: "random", inDegree: 3, weight },
+      { from: "pool", to: "out", rule: "dense", weight },
+      { from: "out", to: "out", rule: "dense", weight: -0.1 },
+    ],
+    seed,
+  });
+}
+
+Deno.test("LIF-Conv and LIF-MLP layers stay loop nodes around the clusters, and spike the same", async () => {
+  for (const seed of range(6)) {
+    const model = layeredModel(seed);
+    const stimulus = {
+      inputs: {
+        in: { rateHz: 300 },
+        ...(seed % 2 && { conv: { constant: 0.03 } }),
+      },
+      steps: STEPS,
+      seed,
+    };
+    const whole = await simulate(model, {
+      ...stimulus,
+      backend: "interpreter",
+    });
+    const regular = seed < 4 ? ["conv", "late", "out"] : ["conv"];
+    const { recording, graph } = await simulateClustered(
+      model,
+      range(60).map((i) => i % 3),
+      { ...stimulus, regular },
+    );
+    deepStrictEqual(recording.spikes, whole.spikes, `seed ${seed}`);
+    ok(Object.values(whole.spikes).every(({ steps }) => steps.length > 0));
+    const families = graph.nodes.flatMap((node) =>
+      node.kind === "loop" && node.neuron ? node.family : []
+    );
+    deepStrictEqual(families, ["CC", "map", "CVM"].slice(0, regular.length));
+  }
+  await refuses(
+    () => clusterGraph(layeredModel(1), { regular: ["late"] }),
+    /"late" cannot stay a loop node: it lies between clusters/,
+  );
+  await refuses(
+    () => clusterGraph(layeredModel(1), { regular: ["pool", "out"] }),
+    /"pool".*refractorySteps/,
+  );
+});

@@ -416,3 +416,27 @@ Deno.test("results are copies", async () => {
   (await runGraph(g.build(), { x })).outputs.o0[0].data[0] = 9;
   strictEqual(x.data[0], 0);
 });
+
+Deno.test("control flow on constants ends", async () => {
+  const g = new GraphBuilder();
+  const ten = g.constant(10);
+  const [picked] = g.ifElse(
+    ten,
+    [ten],
+    (x) => [g.map("x + 1", { x })],
+    (x) => [x],
+  );
+  const countDown = (start: Value) =>
+    g.whileLoop(
+      [start],
+      (n) => g.map("n > 3", { n }),
+      (n) => [g.map("n - 1", { n })],
+    );
+  await refuses(() => countDown(ten), /constants never run out/);
+  publish(g, [
+    g.add(picked, g.input("x")),
+    ...countDown(g.feedback({ initial: [tensor([10], { shape: [] })] })),
+  ]);
+  const run = await runGraph(g.build(), { x: [0, 100] });
+  deepStrictEqual([stream(run, "o0"), stream(run, "o1")], [[11, 111], [3]]);
+});

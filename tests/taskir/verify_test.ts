@@ -231,3 +231,20 @@ Deno.test("a chain of 40,000 nodes builds, verifies and folds without recursion"
     3,
   ]);
 });
+
+Deno.test("linear output accesses are judged at any size", async () => {
+  loop({
+    loops: { i: 100_000, j: 300 },
+    op: "0",
+    output: ["300 * i + 299 - j"],
+  });
+  await refuses(
+    () =>
+      loop({ loops: { i: 100_000, j: 300 }, op: "0", output: ["299 * i + j"] }),
+    /two points may write one/,
+  );
+  await refuses(
+    () => loop({ loops: { i: 1e9, j: 1e9 } }),
+    /points, the most is/,
+  );
+});

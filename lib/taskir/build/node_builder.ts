@@ -54,7 +54,7 @@ export interface Sorted {
 }
 
 /** Builds the values of a branch or a loop's body from those passed in. */
-export type Body = (...values: Value[]) => readonly Value[];
+export type GraphBody = (...values: Value[]) => readonly Value[];
 
 const STEER = { whenTrue: [[1, 0]], whenFalse: [[0, 1]] };
 const MERGE = { whenTrue: [[1], [0]], whenFalse: [[0], [1]] };
@@ -267,8 +267,8 @@ export class NodeBuilder extends GraphWiring {
   ifElse(
     condition: Value,
     values: readonly Value[],
-    then: Body,
-    otherwise: Body,
+    then: GraphBody,
+    otherwise: GraphBody,
   ): Value[] {
     const [yes, no] = this.#steer(condition, values);
     const taken = this.#results("The first branch", then(...yes));
@@ -289,11 +289,18 @@ export class NodeBuilder extends GraphWiring {
   whileLoop(
     values: readonly Value[],
     condition: (...values: Value[]) => Value,
-    body: Body,
+    body: GraphBody,
   ): Value[] {
+    if (checkList("values", values).every((value) => this.isConstant(value))) {
+      throw badValue(
+        "whileLoop() starts once for each token of its values, and constants never run out; " +
+          "pass an input too, or feedback({ initial: [token] }) to start once",
+      );
+    }
     const merge = this.feedback({ initial: [MERGE.whenFalse] });
-    const again = checkList("values", values)
-      .map((value) => this.feedback({ like: this.checked(value) }));
+    const again = values.map((value) =>
+      this.feedback({ like: this.checked(value) })
+    );
     const current = values.map((value, i) =>
       this.switch([again[i], value], merge)[0]
     );

@@ -150,11 +150,13 @@ function checkWeights(
 
 const [N, O, C] = ["n", "o", "c"].map((name) => ir.variable(name));
 
+/** @param partialSums Starts the output in the place of a bias. */
 export function convolution(
   g: NodeBuilder,
   x: Value,
   weights: Value,
   options: ConvolutionOptions,
+  partialSums?: Value,
 ): Value {
   checkOptionNames("conv()", options, [
     ...WINDOW_OPTIONS,
@@ -176,16 +178,19 @@ export function convolution(
     ? C
     : ir.add(ir.mul(ir.div(O, outputs / groups), channels), C);
   const reduced = { c: channels, ...tapLoops(axes) };
+  const places = { n: x.shape[0], o: outputs, ...outputLoops(axes) };
   return g.loop({
     name: options.name,
     family: "CC",
-    loops: { n: x.shape[0], o: outputs, ...outputLoops(axes), ...reduced },
+    loops: { ...places, ...reduced },
     op: ir.mul(
       at(padded(g, x, axes, 0), N, channel, ...axes.map(tapIndex)),
       at(weights, O, C, ...axes.map(({ tap }) => tap)),
     ),
     reduce: { op: "sum", loops: Object.keys(reduced) },
-    initial: channelBias(g, options.bias, axes),
+    initial: partialSums
+      ? g.reshape(partialSums, Object.values(places))
+      : channelBias(g, options.bias, axes),
     neuron: options.neuron,
   });
 }

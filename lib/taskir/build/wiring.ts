@@ -222,8 +222,10 @@ export class GraphWiring {
       this.#connect(node.name, port, name, 0);
       return value;
     });
-    const isConstant = (value: Value): boolean => this.#constants.has(value);
-    if (kindOf(node).isPure(node) && operands.every(isConstant)) {
+
+    if (
+      kindOf(node).isPure(node) && operands.every((x) => this.isConstant(x))
+    ) {
       const recipe = { node, operands, results };
       for (const result of results) this.#constants.set(result, recipe);
     }
@@ -245,6 +247,11 @@ export class GraphWiring {
     };
     analyse(graph);
     return withDrawing(graph);
+  }
+
+  /** Whether `value` depends on constants alone. */
+  protected isConstant(value: Value): boolean {
+    return this.#constants.has(value);
   }
 
   /** Whether a name that the builder makes up must avoid `name`. */

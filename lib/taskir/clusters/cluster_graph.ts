@@ -1,132 +1,163 @@
-/** Turns a spiking model into cluster nodes that hold S_j, and edges that hold the rest of S. */
+/** A spiking model as a task graph of clusters and regular layers. */
 import { badValue, quote } from "../../core/errors.ts";
-import { zeros } from "../../core/tensor.ts";
-import { checkInteger, checkOptionNames } from "../../core/validate.ts";
-import * as ir from "../../ir/mod.ts";
+import { checkOptionNames } from "../../core/validate.ts";
 import { checkModel } from "../../snn/simulate/check.ts";
 import {
-  type FlatModel,
-  type FlatSynapses,
-  flattenModel,
-  selectSynapses,
-} from "../../snn/simulate/flat.ts";
-import type { SpikingModel } from "../../snn/simulate/model.ts";
-import { withDrawing } from "../draw.ts";
-import type { Box, Edge, TaskGraph } from "../graph.ts";
-import { axisLoops } from "../kinds/loop.ts";
-import type { TaskNode } from "../nodes.ts";
-import { edge } from "../passes/edit.ts";
+  numberNeurons,
+  type Population,
+  populationIndex,
+  type SpikingModel,
+} from "../../snn/simulate/model.ts";
+import type { Value } from "../build/loop_spec.ts";
+import { GraphBuilder } from "../builder.ts";
+import type { TaskGraph } from "../graph.ts";
+import { checkList } from "../tokens.ts";
+import { addLayer, notRegular } from "./layers.ts";
+import { wireClusters } from "./wiring.ts";
 
 /** Options of {@link clusterGraph}. */
 export interface ClusterGraphOptions {
   /** The cluster of each neuron, as `partition` gives it. Default: one large cluster. */
   readonly clusterOf?: ArrayLike<number>;
+  /**
+   * Populations that stay LIF-MLP or LIF-Conv loop nodes, whatever `clusterOf`
+   * says. Each must come before all clusters or after them, and its neurons
+   * must be alike and have only the attributes of {@link LifNeuron} and a bias.
+   */
+  readonly regular?: readonly string[];
   /** Adds the input `"injected"`: a current for each neuron in each step. */
   readonly injected?: boolean;
 }
 
-/** Stands for the input channels where a cluster's number would. */
-const CHANNELS = -1;
-
-interface Cluster {
-  readonly label: number;
-  readonly members: readonly number[];
-  /** Its part of a vector that lists the neurons cluster by cluster. */
-  readonly box: Box;
-  /** The positions of the synapses that end here, by the cluster that they leave. */
-  readonly arriving: Map<number, number[]>;
-}
-
-function groupNeurons(
-  { neurons, synapses }: FlatModel,
-  clusterOf: ArrayLike<number>,
-): Cluster[] {
-  if (clusterOf?.length !== neurons.length) {
-    throw badValue(
-      `clusterOf is ${
-        quote(clusterOf)
-      }, expected a cluster for each of ${neurons.length} neurons`,
-    );
-  }
-  const groups = Map.groupBy(
-    neurons.keys(),
-    (id) => checkInteger(`clusterOf[${id}]`, clusterOf[id]),
+/** The regular layers that clusters read, directly or through other such layers. */
+function frontLayers(
+  { populations, projections }: SpikingModel,
+  regular: ReadonlySet<string>,
+): Set<string> {
+  const clustered = new Set(
+    populations.flatMap(({ name, kind }) =>
+      kind === "input" || regular.has(name) ? [] : name
+    ),
   );
-  const clusters = new Map<number, Cluster>();
-  let position = 0;
-  for (const [label, members] of [...groups].sort(([a], [b]) => a - b)) {
-    const box = { position: [position], size: [members.length] };
-    clusters.set(label, { label, members, box, arriving: new Map() });
-    position += members.length;
+  const readers = new Set(clustered);
+  for (const reader of readers) {
+    for (const { from, to } of projections) {
+      if (to !== reader) continue;
+      if (regular.has(from)) readers.add(from);
+      if (regular.has(to) && clustered.has(from)) {
+        throw notRegular(to, "it lies between clusters");
+      }
+    }
   }
-  synapses.source.forEach((source, s) => {
-    const { arriving } = clusters.get(clusterOf[synapses.target[s]])!;
-    const origin = source < neurons.length ? clusterOf[source] : CHANNELS;
-    if (!arriving.has(origin)) arriving.set(origin, []);
-    arriving.get(origin)!.push(s);
-  });
-  return [...clusters.values()];
+  return readers.difference(clustered);
 }
 
-class ClusterWiring {
-  readonly nodes: TaskNode[] = [];
-  readonly edges: Edge[] = [];
+/** The model that the clusters see, in which the layers before them are inputs. */
+function clusteredPart(
+  model: SpikingModel,
+  regular: ReadonlySet<string>,
+): SpikingModel {
+  const front = frontLayers(model, regular);
+  return {
+    ...model,
+    populations: model.populations.flatMap((population): Population[] => {
+      const { name, shape, size } = population;
+      if (!regular.has(name)) return [population];
+      return front.has(name) ? [{ kind: "input", name, shape, size }] : [];
+    }),
+    projections: model.projections.filter(({ to }) => !regular.has(to)),
+  };
+}
 
-  /** A data node, fed by output `port` of `from` if that is given. */
-  vector(name: string, size: number, from?: string, port = 0): string {
-    this.nodes.push({ kind: "data", name, dtype: "f64", shape: [size] });
-    if (from !== undefined) this.edges.push(edge(from, port, name, 0));
-    return name;
+function withLayers(
+  model: SpikingModel,
+  regular: ReadonlySet<string>,
+  clusterOf: ArrayLike<number>,
+  injected?: boolean,
+): TaskGraph {
+  const g = new GraphBuilder();
+  const isInput = ({ kind }: Population): boolean => kind === "input";
+  const cut = (
+    whole: Value,
+    parts: readonly Population[],
+  ): [string, Value][] => {
+    let start = 0;
+    return parts.map(({ name, size }) => [
+      name,
+      parts.length === 1
+        ? whole
+        : g.slice(whole, { start: [(start += size) - size], size: [size] }),
+    ]);
+  };
+  const joined = (
+    parts: readonly Population[],
+    values: ReadonlyMap<string, Value>,
+  ): Value => {
+    const vectors = parts.map(({ name }) => values.get(name)!);
+    return vectors.length === 1 ? vectors[0] : g.concatenate(vectors, 0);
+  };
+  const { neurons, inputs, first } = numberNeurons(model);
+  const populations = new Map(
+    model.populations.map((population) => [population.name, population]),
+  );
+  const all = model.populations.filter((population) => !isInput(population));
+  const clock = g.input("channels", { dtype: "f64", shape: [inputs] });
+  const currents = new Map(
+    injected
+      ? cut(g.input("injected", { dtype: "f64", shape: [neurons] }), all)
+      : [],
+  );
+  const sent = new Map(cut(clock, model.populations.filter(isInput)));
+  const layers = all.filter(({ name }) => regular.has(name));
+  for (const { name, size } of layers) {
+    sent.set(
+      name,
+      g.feedback({
+        name: `spikes of ${name}`,
+        like: { dtype: "f64", shape: [size] },
+      }),
+    );
   }
 
-  /** A node whose output i is element `order[i]` of the vector `from`. */
-  reordered(from: string, order: Int32Array): string {
-    const name = `reorder ${from}`;
-    const { loops, at } = axisLoops([order.length]);
-    const index = ir.clamp(ir.access("order", "i32", at), 0, order.length - 1);
-    this.nodes.push(
+  const part = clusteredPart(model, regular);
+  const members = part.populations.filter((population) => !isInput(population));
+  if (members.length > 0) {
+    const labels = members.flatMap((member) => {
+      const start = first[model.populations.indexOf(member)];
+      return Array.from(
+        { length: member.size },
+        (_, i) => clusterOf[start + i],
+      );
+    });
+    const sources = part.populations.filter(isInput);
+    const { spikes } = g.include(
+      "clusters",
+      wireClusters(part, labels, injected),
       {
-        kind: "data",
-        name: `order of ${from}`,
-        constant: { dtype: "i32", shape: [order.length], data: order },
-      },
-      {
-        kind: "loop",
-        name,
-        loops,
-        inputs: [{ name: "x", dtype: "f64" }, { name: "order", dtype: "i32" }],
-        op: ir.access("x", "f64", [index]),
-        output: at,
+        channels: sources.length > 0 ? joined(sources, sent) : clock,
+        ...(injected && { injected: joined(members, currents) }),
       },
     );
-    this.edges.push(
-      edge(from, 0, name, 0),
-      edge(`order of ${from}`, 0, name, 1),
-    );
-    return name;
+    for (const [name, value] of cut(spikes, members)) sent.set(name, value);
   }
-
-  /** A node that sends each token of `from` once for each stage: copy, then merge. */
-  repeated(from: string, stages: number): string {
-    if (stages === 1) return from;
-    const [copy, merge] = [`copy ${from}`, `repeat ${from}`];
-    const ones = Array<number>(stages).fill(1);
-    this.nodes.push(
-      { kind: "switch", name: copy, inputs: 1, outputs: stages, token: [ones] },
-      {
-        kind: "switch",
-        name: merge,
-        inputs: stages,
-        outputs: 1,
-        token: ones.map(() => [1]),
-      },
+  for (const layer of layers) {
+    const projections = model.projections.filter(({ to }) => to === layer.name)
+      .map((projection) => ({
+        projection,
+        source: populations.get(projection.from)!,
+        sent: sent.get(projection.from)!,
+      }));
+    g.close(
+      sent.get(layer.name)!,
+      addLayer(g, layer, {
+        projections,
+        injected: currents.get(layer.name),
+        clock,
+      }),
     );
-    this.edges.push(
-      edge(from, 0, copy, 0),
-      ...ones.map((_, port) => edge(copy, port, merge, port)),
-    );
-    return merge;
   }
+  g.output("spikes", joined(all, sent));
+  return g.build();
 }
 
 /**
@@ -138,93 +169,56 @@ class ClusterWiring {
  * A token on the input `"channels"` is a step's input: an f64 for each input
  * channel. The output `"spikes"` answers with what each neuron sent in that
  * step, in the order of `modelNetwork`.
+ *
+ * @example Two neurons on two cores
+ * ```ts
+ * import { deepStrictEqual } from "node:assert";
+ * import { createSpikingModel, tensor } from "@neuroloom/lab";
+ * import { clusterGraph, runGraph } from "@neuroloom/lab/taskir";
+ *
+ * const pair = createSpikingModel({
+ *   populations: [
+ *     { name: "in", kind: "input", size: 2 },
+ *     { name: "n", kind: "lif", size: 2, V_TH0: 0.5 },
+ *   ],
+ *   connections: [
+ *     { from: "in", to: "n", rule: "one-to-one" },
+ *     { from: "n", to: "n", rule: "matrix", matrix: [[0, 1], [0, 0]] },
+ *   ],
+ * });
+ * const channels = [[1, 0], [0, 0]].map((row) => tensor(row, { dtype: "f64" }));
+ * const run = await runGraph(clusterGraph(pair, { clusterOf: [0, 1] }), { channels });
+ * deepStrictEqual(run.outputs.spikes.map(({ data }) => [...data]), [[1, 0], [0, 1]]);
+ * deepStrictEqual(run.packets, 1);
+ * ```
  */
 export function clusterGraph(
   model: SpikingModel,
   options: ClusterGraphOptions = {},
 ): TaskGraph {
-  checkOptionNames("clusterGraph()", options, ["clusterOf", "injected"]);
+  checkOptionNames("clusterGraph()", options, [
+    "clusterOf",
+    "regular",
+    "injected",
+  ]);
   checkModel("clusterGraph()", model);
-  const flat = flattenModel(model);
-  const { neurons, stages } = flat;
-  const count = neurons.length;
-  if (count === 0) throw badValue("The model has no neurons to cluster");
-  const { clusterOf = new Uint32Array(count), injected } = options;
-  const clusters = groupNeurons(flat, clusterOf);
-  const order = Int32Array.from(clusters.flatMap(({ members }) => members));
-  const place = new Int32Array(count);
-  order.forEach((id, i) => place[id] = i);
-  const local = new Uint32Array(count);
-  for (const { members } of clusters) members.forEach((id, i) => local[id] = i);
-  const block = (positions: readonly number[] = []): FlatSynapses => {
-    const selected = selectSynapses(flat.synapses, positions);
-    return {
-      ...selected,
-      source: selected.source.map((id) => id < count ? local[id] : id - count),
-      target: selected.target.map((id) => local[id]),
-    };
-  };
-
-  const wiring = new ClusterWiring();
-  const { nodes, edges } = wiring;
-  const channels = wiring.repeated(
-    wiring.vector("channels", flat.inputs),
-    stages,
-  );
-  const currents = injected &&
-    wiring.repeated(
-      wiring.reordered(wiring.vector("injected", count), order),
-      stages,
+  const { neurons } = numberNeurons(model);
+  if (neurons === 0) throw badValue("The model has no neurons to cluster");
+  const { clusterOf = new Uint32Array(neurons), injected } = options;
+  if (clusterOf?.length !== neurons) {
+    throw badValue(
+      `clusterOf is ${
+        quote(clusterOf)
+      }, expected a cluster for each of ${neurons} neurons`,
     );
-  const heard = new Set<number>();
-  for (const { label, members, box, arriving } of clusters) {
-    const name = `cluster ${label}`;
-    const sources = [...arriving.keys()].filter((other) =>
-      other !== label && other !== CHANNELS
-    )
-      .sort((a, b) => a - b);
-    nodes.push({
-      kind: "cluster",
-      name,
-      core: label,
-      neurons: members.map((id) => neurons[id]),
-      synapses: block(arriving.get(label)),
-      stages,
-      sources: sources.length,
-      ...(injected && { injected }),
-    });
-    edges.push({
-      ...edge(channels, 0, name, 0),
-      ...(arriving.has(CHANNELS) &&
-        { synapses: block(arriving.get(CHANNELS)) }),
-    });
-    sources.forEach((other, i) => {
-      heard.add(other);
-      edges.push({
-        ...edge(`sent ${other}`, 0, name, 1 + i),
-        synapses: block(arriving.get(other)),
-      });
-    });
-    if (currents) {
-      edges.push(edge(currents, 0, name, 1 + sources.length, { from: box }));
-    }
-    edges.push(edge(name, 1, "by cluster", 0, { to: box }));
   }
-  for (const { label, members } of clusters) {
-    if (!heard.has(label)) continue;
-    // One silent token lets clusters that hear one another start.
-    nodes.push({
-      kind: "data",
-      name: `sent ${label}`,
-      initial: [zeros("f64", [members.length])],
-    });
-    edges.push(edge(`cluster ${label}`, 0, `sent ${label}`, 0));
+  const regular = new Set(checkList("regular", options.regular ?? []));
+  for (const name of regular) {
+    const { kind } =
+      model.populations[populationIndex(model.populations, name, "regular")];
+    if (kind === "input") throw notRegular(name, "it has no neurons");
   }
-  wiring.vector(
-    "spikes",
-    count,
-    wiring.reordered(wiring.vector("by cluster", count), place),
-  );
-  const inputs = injected ? ["channels", "injected"] : ["channels"];
-  return withDrawing({ nodes, edges, inputs, outputs: ["spikes"] });
+  return regular.size > 0
+    ? withLayers(model, regular, clusterOf, injected)
+    : wireClusters(model, clusterOf, injected);
 }

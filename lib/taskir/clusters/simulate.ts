@@ -20,6 +20,8 @@ import { clusterGraph } from "./cluster_graph.ts";
 
 /** Options of {@link simulateClustered}. */
 export interface ClusteredOptions extends Stimulus, JobOptions {
+  /** Populations that stay loop nodes, as in {@link clusterGraph}. */
+  readonly regular?: readonly string[];
   /** For Poisson inputs. Default 1. */
   readonly seed?: number;
   /** What to record. Potentials stay inside the clusters. */
@@ -56,16 +58,17 @@ export async function simulateClustered(
     "steps",
     "seed",
     "probes",
+    "regular",
   ]);
   checkModel(caller, model);
-  const { inputs, probes = {} } = options;
+  const { inputs, regular, probes = {} } = options;
   checkOptionNames("probes", probes, ["spikes", "output"]);
   const seed = checkInteger("seed", options.seed ?? 1);
   const stimulus = flatInputs(model, { inputs, steps: options.steps, seed });
   const injected = model.populations.some(({ name, kind }) =>
     kind !== "input" && Object.hasOwn(inputs ?? {}, name)
   );
-  const graph = clusterGraph(model, { clusterOf, injected });
+  const graph = clusterGraph(model, { clusterOf, regular, injected });
   const analysis = analyse(graph);
   const executor = new Executor(analysis, {
     compiled: new Map(),

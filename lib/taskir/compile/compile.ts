@@ -98,8 +98,8 @@ class Section {
  * @example
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { tensor } from "../../core/tensor.ts";
- * import { GraphBuilder } from "../builder.ts";
+ * import { tensor } from "@neuroloom/lab";
+ * import { compileGraph, GraphBuilder } from "@neuroloom/lab/taskir";
  *
  * const g = new GraphBuilder();
  * g.output("y", g.reduce("sum", g.relu(g.input("x", { shape: [3] }))));

@@ -1,5 +1,7 @@
-/** Schedules regions with Halide, each structure once. */
+/** Schedules regions with Halide, each structure once, and keeps the kernels on disk. */
+import { fromFlatJson, toFlatJson } from "../../codegen/flat_json.ts";
 import type { Target } from "../../codegen/mod.ts";
+import { storedText } from "../../codegen/store.ts";
 import type { JobOptions } from "../../core/progress.ts";
 import type { Algorithm } from "../../halide/algorithm.ts";
 import { machineFor } from "../../halide/machine.ts";
@@ -7,8 +9,6 @@ import { planSized } from "../../halide/plan.ts";
 import { resolveSizes } from "../../halide/sizes.ts";
 import { finishAsync } from "../../halide/steps.ts";
 import type * as ir from "../../ir/mod.ts";
-import { toFlatJson } from "./flat_json.ts";
-import { storedKernel } from "./kernel_store.ts";
 
 export interface SchedulerSettings extends JobOptions {
   /** From `resolveTarget`. */
@@ -42,14 +42,17 @@ export class RegionScheduler {
         schedule,
         fuseMultiplyAdd,
       };
-      const kernel = await storedKernel(
+      const text = await storedText(
         JSON.stringify(options) + key,
         async () => {
           const steps = planSized(algorithm, resolveSizes(algorithm), options);
-          return (await finishAsync(steps, { signal })).kernel;
+          return toFlatJson((await finishAsync(steps, { signal })).kernel);
         },
       );
-      this.#known.set(key, this.kernels.push(kernel) - 1);
+      this.#known.set(
+        key,
+        this.kernels.push(fromFlatJson(text) as ir.Kernel) - 1,
+      );
     }
     return this.#known.get(key)!;
   }

@@ -17,7 +17,7 @@ export function formatNumber(value: number, type: ir.ScalarType): string {
   if (Number.isNaN(value)) return "nan";
   if (!Number.isFinite(value)) return value > 0 ? "inf" : "-inf";
   if (Object.is(value, -0)) return "-0";
-  for (let digits = 1; type === "f32" && digits <= 9; digits++) {
+  for (let digits = 6; type === "f32" && digits <= 9; digits++) {
     const short = Number(value.toPrecision(digits));
     if (Math.fround(short) === value) return String(short);
   }

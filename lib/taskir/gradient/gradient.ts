@@ -239,9 +239,8 @@ function nestOf(node: LoopNode, operands: readonly Value[]): Nest {
  * @example The gradient of Σx²
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { tensor } from "../../core/tensor.ts";
- * import { GraphBuilder } from "../builder.ts";
- * import { runGraph } from "../run/run.ts";
+ * import { tensor } from "@neuroloom/lab";
+ * import { gradientGraph, GraphBuilder, runGraph } from "@neuroloom/lab/taskir";
  *
  * const g = new GraphBuilder();
  * const x = g.input("x", { shape: [2] });

@@ -6,7 +6,7 @@ import { printFormula } from "../formula/print.ts";
 import type { Loop, LoopNode } from "../nodes.ts";
 
 /** The most points that are tried one by one where a proof by ranges fails. */
-const MAX_TRIED_POINTS = 1 << 22;
+const MAX_TRIED_POINTS = 1 << 20;
 
 /** Bounds that hold every value of `index` while each loop runs its course. */
 export function indexRange(
@@ -101,15 +101,32 @@ export function pureLoops(
   });
 }
 
-/** Whether the output indices hold a loop's quotient and remainder, as fusion leaves. */
-function isRecoverable(e: ir.Expr, output: readonly ir.Expr[]): boolean {
-  if (output.some((index) => ir.equal(index, e))) return true;
-  const quotient = ir.nodesOf(...output).find((part) =>
+/**
+ * The terms that can be read off a linear index, like the digits of a number:
+ * all of them, if each factor exceeds what the smaller terms can add up to.
+ */
+function digitsOf(index: ir.Expr, loops: readonly Loop[]): ir.Expr[] {
+  const terms = [...ir.linearOf(index).terms].sort(([, a], [, b]) =>
+    Math.abs(a) - Math.abs(b)
+  );
+  let span = 0;
+  for (const [term, factor] of terms) {
+    if (Math.abs(factor) <= span) return [];
+    const { min, max } = indexRange(term, loops);
+    span += Math.abs(factor) * (max - min);
+  }
+  return terms.map(([term]) => term);
+}
+
+/** Whether `e` is known, or its quotient and remainder are, as after fusing loops. */
+function isRecoverable(e: ir.Expr, known: readonly ir.Expr[]): boolean {
+  if (known.some((other) => ir.equal(other, e))) return true;
+  const quotient = ir.nodesOf(...known).find((part) =>
     part.kind === "binary" && part.op === "div" && part.b.kind === "const" &&
     part.b.value > 0 && ir.equal(part.a, e)
   );
-  return quotient?.kind === "binary" && isRecoverable(quotient, output) &&
-    isRecoverable(ir.mod(e, quotient.b), output);
+  return quotient?.kind === "binary" && isRecoverable(quotient, known) &&
+    isRecoverable(ir.mod(e, quotient.b), known);
 }
 
 /** Refuses a node whose result would depend on the order of its loops. */
@@ -128,7 +145,8 @@ export function checkNoCollisions(node: LoopNode): void {
     );
   }
   if (reduce) return;
-  if (loops.every(({ name }) => isRecoverable(ir.variable(name), output))) {
+  const known = output.flatMap((index) => digitsOf(index, node.loops));
+  if (loops.every(({ name }) => isRecoverable(ir.variable(name), known))) {
     return;
   }
   const written = new Set<string>();

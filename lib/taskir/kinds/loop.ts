@@ -1,11 +1,6 @@
 /** Loop nodes: their checks, and their meaning as a plain nest of loops. */
 import { badValue, quote } from "../../core/errors.ts";
-import {
-  ARRAY_CLASS,
-  elementCount,
-  formatShape,
-  MAX_ELEMENTS,
-} from "../../core/tensor.ts";
+import { formatShape, MAX_ELEMENTS } from "../../core/tensor.ts";
 import {
   checkChoice,
   checkInteger,
@@ -14,7 +9,14 @@ import {
 import * as ir from "../../ir/mod.ts";
 import { isIdentifier } from "../formula/parse.ts";
 import type { Loop, LoopNode, Reduction, TensorType } from "../nodes.ts";
-import { blank, broadcasts, checkList, checkShape } from "../tokens.ts";
+import {
+  blank,
+  broadcasts,
+  checkFlag,
+  checkList,
+  checkShape,
+  tokenMaker,
+} from "../tokens.ts";
 import { checkAccess, checkNoCollisions, indexRange } from "./accesses.ts";
 import { type Fire, type NodeKind, portError, type Ports } from "./contract.ts";
 import {
@@ -27,6 +29,8 @@ import {
 
 const NO_SCALARS: readonly number[] = [];
 const MAX_LOOPS = 32;
+/** A firing cannot be interrupted, and this one would take many minutes. */
+const MAX_POINTS = 2 ** 40;
 const REDUCTIONS = ["sum", "product", "max", "min"] as const;
 
 /** Shared by all nodes, which keeps large graphs small. */
@@ -52,6 +56,16 @@ export function broadcastIndices(
 ): ir.Expr[] {
   const skip = at.length - shape.length;
   return shape.map((n, axis) => n === 1 ? ir.toExpr(0) : at[skip + axis]);
+}
+
+/** Joins `items`, of which there is at least one, in a tree of logarithmic depth. */
+export function balanced<T>(items: readonly T[], join: (a: T, b: T) => T): T {
+  if (items.length === 1) return items[0];
+  const half = items.length >> 1;
+  return join(
+    balanced(items.slice(0, half), join),
+    balanced(items.slice(half), join),
+  );
 }
 
 export function combine(op: Reduction["op"], a: ir.Expr, b: ir.Expr): ir.Expr {
@@ -137,13 +151,11 @@ function referenceKernel(node: LoopNode, ports: Ports): ir.Kernel {
 function startLoop(node: LoopNode, ports: Ports): Fire {
   const run = ir.interpret(referenceKernel(node, ports));
   const [type] = ports.outputs;
-  const { dtype, shape } = type;
-  const ElementArray = ARRAY_CLASS[dtype];
-  const length = elementCount(shape);
+  const newToken = tokenMaker(type);
   const count = node.inputs.length;
   const arrays: ir.ElementArray[] = [];
   const fire: Fire = (inputs, emit) => {
-    const result = { dtype, shape, data: new ElementArray(length) };
+    const result = newToken();
     for (let port = 0; port < count; port++) arrays[port] = inputs[port].data;
     arrays[count] = result.data;
     run(arrays, NO_SCALARS);
@@ -183,6 +195,13 @@ export function checkScope(
   for (const loop of loops) {
     checkOptionNames("a loop", loop, ["name", "count", "unsplittable"]);
     checkInteger(`the count of ${loop.name}`, loop.count, 0, MAX_ELEMENTS);
+    checkFlag("unsplittable", loop.unsplittable);
+  }
+  const points = loops.reduce((product, { count }) => product * count, 1);
+  if (points > MAX_POINTS) {
+    throw badValue(
+      `its loops have ${points} points, the most is ${MAX_POINTS}`,
+    );
   }
   for (const { name, dtype } of inputs) {
     checkChoice(`the dtype of ${name}`, dtype, ir.SCALAR_TYPES);

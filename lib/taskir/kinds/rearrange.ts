@@ -15,7 +15,7 @@ import type {
 } from "../nodes.ts";
 import { checkAxes, checkShape, sameShape } from "../tokens.ts";
 import { type NodeKind, portError } from "./contract.ts";
-import { axisLoops, loopKind } from "./loop.ts";
+import { axisLoops, balanced, loopKind } from "./loop.ts";
 
 const FIELDS: Readonly<Record<Rearrangement["op"], readonly string[]>> = {
   reshape: ["op", "shape"],
@@ -176,13 +176,10 @@ function concatenated(
     const index = ir.clamp(ir.sub(at[axis], first), 0, shape[axis] - 1);
     return { first, value: ir.access(`x${port}`, dtype, at.with(axis, index)) };
   });
-  const choose = (low: number, high: number): ir.Expr => {
-    if (high - low === 1) return parts[low].value;
-    const middle = (low + high) >> 1;
-    const before = ir.lt(at[axis], parts[middle].first);
-    return ir.select(before, choose(low, middle), choose(middle, high));
-  };
-  return choose(0, parts.length);
+  return balanced(parts, (a, b) => ({
+    first: a.first,
+    value: ir.select(ir.lt(at[axis], b.first), a.value, b.value),
+  })).value;
 }
 
 function element(

@@ -6,7 +6,7 @@ import { badValue } from "../../core/errors.ts";
 import * as ir from "../../ir/mod.ts";
 import type { Box, TokenType } from "../graph.ts";
 import { nodeLabel } from "../kinds/contract.ts";
-import { axisLoops } from "../kinds/loop.ts";
+import { axisLoops, balanced } from "../kinds/loop.ts";
 import type { LoopNode, TaskNode } from "../nodes.ts";
 import type { Token } from "../tokens.ts";
 import { type Analysis, type Link, linkType, type Site } from "../verify.ts";
@@ -48,29 +48,33 @@ function joining(
   boxes: readonly Box[],
 ): LoopNode {
   const { loops, at } = axisLoops(shape);
-  let op: ir.Expr | undefined;
-  for (const [port, { position, size }] of boxes.entries()) {
-    if (size.includes(0)) continue;
-    let inside: ir.Expr = ir.TRUE;
-    const indices = at.map((index, axis) => {
-      if (size[axis] === shape[axis]) return index;
-      const within = ir.sub(index, position[axis]);
-      inside = ir.and(
-        inside,
-        ir.and(ir.ge(within, 0), ir.lt(within, size[axis])),
-      );
-      return ir.clamp(within, 0, size[axis] - 1);
-    });
-    const part = ir.access(`x${port}`, dtype, indices);
-    op = op ? ir.select(inside, part, op) : part;
-  }
+  const parts = boxes.flatMap(
+    ({ position, size }, port): Record<"inside" | "value", ir.Expr>[] => {
+      if (size.includes(0)) return [];
+      let inside: ir.Expr = ir.TRUE;
+      const indices = at.map((index, axis) => {
+        if (size[axis] === shape[axis]) return index;
+        const within = ir.sub(index, position[axis]);
+        inside = ir.and(
+          inside,
+          ir.and(ir.ge(within, 0), ir.lt(within, size[axis])),
+        );
+        return ir.clamp(within, 0, size[axis] - 1);
+      });
+      return [{ inside, value: ir.access(`x${port}`, dtype, indices) }];
+    },
+  );
+  const whole = parts.length > 0 && balanced(parts, (a, b) => ({
+    inside: ir.or(a.inside, b.inside),
+    value: ir.select(a.inside, a.value, b.value),
+  }));
   return {
     kind: "loop",
     name,
     family: "join",
     loops,
     inputs: boxes.map((_, port) => ({ name: `x${port}`, dtype })),
-    op: op ?? ir.constant(dtype, 0),
+    op: whole ? whole.value : ir.constant(dtype, 0),
     output: at,
   };
 }

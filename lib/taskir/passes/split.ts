@@ -8,7 +8,7 @@ import {
 import * as ir from "../../ir/mod.ts";
 import type { Box, Edge, TaskGraph } from "../graph.ts";
 import { indexRange, pureLoops } from "../kinds/accesses.ts";
-import { axisLoops, combine, operandPort } from "../kinds/loop.ts";
+import { axisLoops, balanced, combine, operandPort } from "../kinds/loop.ts";
 import type { Loop, LoopNode, TaskNode } from "../nodes.ts";
 import { analyse } from "../verify.ts";
 import {
@@ -182,19 +182,16 @@ function combiner(
   );
   // Without a reduction, parts write different elements and leave zeros elsewhere.
   const op = node.reduce?.op ?? (dtype === "bool" ? "max" : "sum");
-  const tree = (terms: readonly ir.Expr[]): ir.Expr =>
-    terms.length === 1 ? terms[0] : combine(
-      op,
-      tree(terms.slice(0, terms.length >> 1)),
-      tree(terms.slice(terms.length >> 1)),
-    );
   return {
     kind: "loop",
     name: node.name,
     family: "combine",
     loops,
     inputs,
-    op: tree(inputs.map(({ name }) => ir.access(name, dtype, at))),
+    op: balanced(
+      inputs.map(({ name }) => ir.access(name, dtype, at)),
+      (a, b) => combine(op, a, b),
+    ),
     output: at,
     ...(node.neuron && { neuron: node.neuron }),
   };

@@ -143,10 +143,22 @@ export class Actor {
     return (present > 0 || absent === 0) && dependency((i) => this.holds(i));
   }
 
+  /** Whether its switch token is always the same and never leads to `output`. */
+  #neverReaches(output: number): boolean {
+    if (!this.routing) return false;
+    const { inputs, outputs, token } = this.routing;
+    if (!token && !this.incoming[inputs][0].endless) return false;
+    return !this.nextSwitchToken()!.data.some((bit, i) =>
+      bit && i % outputs === output
+    );
+  }
+
   #isWanted(): boolean {
-    const channels = this.outgoing.flat();
     return this.firings === 0 ||
-      channels.some(({ tokens }) => tokens.size === 0);
+      this.outgoing.some((channels, port) =>
+        channels.some(({ tokens }) => tokens.size === 0) &&
+        !this.#neverReaches(port)
+      );
   }
 
   canFire(): boolean {

@@ -193,7 +193,7 @@ export async function execute(
  * @example Halving a number while it is even
  * ```ts
  * import { deepStrictEqual } from "node:assert";
- * import { GraphBuilder } from "../builder.ts";
+ * import { GraphBuilder, runGraph } from "@neuroloom/lab/taskir";
  *
  * const g = new GraphBuilder();
  * const [odd] = g.whileLoop(
