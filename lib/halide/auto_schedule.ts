@@ -136,15 +136,15 @@ async function tune(
  *
  * @example
  * ```ts
- * import { deepStrictEqual } from "node:assert";
- * import { define, input, pipeline } from "@neuroloom/lab/halide";
+ * import { match } from "node:assert";
+ * import { autoSchedule, define, input, pipeline } from "@neuroloom/lab/halide";
  *
- * const image = input("image", "f32", [2008, 3000]);
+ * const image = input("image", "f32", [2002, 3000]);
  * const blur = define`
- *   rows(x, y) = sqrt(${image}(x, y))
- *   blur(x, y) = rows(x, y) + rows(x, y + 4) + rows(x, y + 8)`;
- * const { groups } = await autoSchedule(pipeline(blur, { shape: [2000, 3000] }));
- * deepStrictEqual(groups.map((group) => group.members), [["rows"]]);
+ *   twice(x, y) = 2 * ${image}(x, y)
+ *   blur(x, y) = twice(x, y) + twice(x, y + 2)`;
+ * const plan = await autoSchedule(pipeline(blur, { shape: [2000, 3000] }));
+ * match(plan.explain(), /Did inline twice into blur/);
  * ```
  */
 export async function autoSchedule(

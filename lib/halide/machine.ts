@@ -21,6 +21,8 @@ export interface Machine {
   readonly l1Bytes: number;
   /** The cache that all cores share. */
   readonly sharedCacheBytes: number;
+  /** What a load costs next to a native one: more where each is bounds-checked. */
+  readonly loadCost: number;
   /** The paper's balance: operations that take as long as a slow load. */
   readonly balance: number;
   /** Fast memory is a scratchpad, so everything that a tile touches must fit. */
@@ -43,7 +45,7 @@ function cacheSize(index: number): number | undefined {
 
 /** This machine as a back end sees it, with `overrides` applied. */
 export function machineFor(
-  target: Pick<Target, "vectorBytes" | "vectorRegisters">,
+  target: Omit<Target, "backend"> & Partial<Target>,
   threads: number = navigator.hardwareConcurrency,
   overrides: Partial<Machine> = {},
 ): Machine {
@@ -54,15 +56,17 @@ export function machineFor(
     cacheBytes: cacheSize(2) ?? 512 * KIB,
     l1Bytes: cacheSize(0) ?? 32 * KIB,
     sharedCacheBytes: cacheSize(3) ?? 8 * KIB * KIB,
+    loadCost: target.backend === "wasm" ? 1.8 : 1,
     balance: 10,
     scratchpad: false,
   };
   checkOptionNames("machine", overrides, Object.keys(host));
   const machine = { ...host, ...overrides };
-  const { balance, scratchpad, ...counts } = machine;
+  const { loadCost, balance, scratchpad, ...counts } = machine;
   for (const [name, count] of Object.entries(counts)) {
     checkInteger(name, count, 1);
   }
+  checkNumber("loadCost", loadCost, 0);
   checkNumber("balance", balance, 0);
   if (typeof scratchpad !== "boolean") {
     throw badType(`scratchpad is ${quote(scratchpad)}, expected true or false`);

@@ -165,6 +165,7 @@ export const MACHINE: h.Machine = {
   cacheBytes: 2 ** 20,
   l1Bytes: 48 * 1024,
   sharedCacheBytes: 2 ** 25,
+  loadCost: 1,
   balance: 10,
   scratchpad: false,
 };

@@ -216,7 +216,7 @@ export function bestStrategy(
   const cycles = (s: Strategy): number =>
     sizePenalty(s) *
     (inCache
-      ? computeCycles(stage, s, extents)
+      ? computeCycles(world, stage, s, extents)
       : stageCycles(world, stage, s, extents));
   if (world.machine.scratchpad) return vectors[0] ?? scalar;
   const bases = [...vectors, scalar];
@@ -234,7 +234,7 @@ export function bestStrategy(
       ) => [base, ...blockStrategies(world, stage, base, extents)])
       .map((s) => ({
         s,
-        cost: computeCycles(stage, s, extents) * sizePenalty(s),
+        cost: computeCycles(world, stage, s, extents) * sizePenalty(s),
       }))
       .sort((a, b) => a.cost - b.cost).slice(0, SHORTLIST);
   if (inCache) return shortlist[0].s;

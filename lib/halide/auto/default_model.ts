@@ -90,7 +90,7 @@ export function defaultModel(world: World): CostModel {
         (sum, stage) => {
           const extents = extentsOf(stage);
           const strategy = bestStrategy(world, stage, extents, true);
-          return sum + computeCycles(stage, strategy, extents);
+          return sum + computeCycles(world, stage, strategy, extents);
         },
         PIECE_CYCLES + 2 * L2_RATE * bytesOf(func) * machine.balance / 10,
       )

@@ -14,7 +14,7 @@ import {
   readsOf,
   typicalPatch,
 } from "./accesses.ts";
-import { LINE_BYTES, rateAt } from "./memory.ts";
+import { LINE_BYTES, rateAt, runBytes } from "./memory.ts";
 import { cached, hasRegisterBlock, type Stage } from "./nodes.ts";
 import type { World } from "./model.ts";
 import { profileOf, type Vectors } from "./profile.ts";
@@ -48,6 +48,7 @@ function tripsOf({ block }: Strategy, extents: readonly number[]): number[] {
 
 /** Cycles with all data in the first-level cache. */
 export function computeCycles(
+  { machine }: World,
   stage: Stage,
   strategy: Strategy,
   extents: readonly number[],
@@ -70,7 +71,7 @@ export function computeCycles(
         else if (d === vector) count /= along;
       }
       arithmetic += count * work.arithmetic;
-      memory += count * work.memory;
+      memory += count * work.memory * machine.loadCost;
     }
     const { domain, reduction } = stage.parts[i];
     const steps = volumeOf(domain);
@@ -128,8 +129,10 @@ export function rereadCycles(
   const trips = tripsOf(strategy, extents);
   const box = block.map((size, d) => Math.min(size, extents[d]));
   const bytesRead = (read: Read): number => {
+    const source = sources.get(read.source)!;
     const window = windowRead(world, stage, read, box);
-    const bytes = product(window) * ir.BYTES[sources.get(read.source)!.type];
+    const wasted = Math.max(1, LINE_BYTES / runBytes(source, window));
+    const bytes = product(window) * ir.BYTES[source.type] * wasted;
     return Math.min(bytes, read.loads * product(box) * LINE_BYTES);
   };
   const slowdowns = reads.map((read) =>
@@ -170,7 +173,7 @@ export function stageCycles(
   extents: readonly number[],
 ): number {
   return overlapped(
-    computeCycles(stage, strategy, extents),
+    computeCycles(world, stage, strategy, extents),
     rereadCycles(world, stage, strategy, extents),
   );
 }
