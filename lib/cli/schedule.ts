@@ -7,15 +7,19 @@ import {
 } from "../../experiments/halide/mod.ts";
 import { MOST_THREADS, resolveTarget } from "../codegen/mod.ts";
 import { badValue, quote } from "../core/errors.ts";
-import { formatCell } from "../core/rows.ts";
+import { formatCell, toTextTable } from "../core/rows.ts";
 import type { Tensor } from "../core/tensor.ts";
 import { checkChoice } from "../core/validate.ts";
 import {
   autoSchedule,
   compile,
   loopNest,
+  type MluPipelineResult,
   type Pipeline,
+  runOnMlu,
 } from "../halide/mod.ts";
+import { MLU_NAMES } from "../mlu/cards.ts";
+import { rowOf } from "../mlu/run.ts";
 import type { Command, Invocation, Output } from "./command.ts";
 
 /** The longest side of `--size`. */
@@ -86,6 +90,56 @@ async function runOnHost(
   };
 }
 
+async function runOnModel(
+  pipeline: Pipeline,
+  data: Readonly<Record<string, Tensor>>,
+  { flags, signal, onProgress }: Invocation,
+): Promise<Outcome> {
+  if (flags.has("model")) {
+    throw badValue("--model is for --backend c or wasm, not mlu");
+  }
+  const device = flags.choice("device", MLU_NAMES) ?? "mlu270";
+  const cores = flags.integer("threads", 1);
+  const target = { device, cores, signal, onProgress };
+  const auto = await runOnMlu(pipeline, data, target);
+  const naive = await runOnMlu(pipeline, data, {
+    ...target,
+    schedule: "naive",
+  });
+  const groups = auto.groups.map(({ run, members, tile }) => ({
+    group: run.name,
+    "kept in NRAM": members.join(", "),
+    tile: Object.values(tile).join("×"),
+    ...flags.has("explain") && rowOf(run),
+  }));
+  const cost = (result: MluPipelineResult): string =>
+    `${milliseconds(result.milliseconds)} modelled, ` +
+    `${formatCell(result.gdramBytes / 1e6)} MB to and from GDRAM`;
+  return {
+    output: auto.outputs[pipeline.outputs[0]],
+    fields: {
+      backend: "mlu",
+      device,
+      scheduleSeconds: auto.scheduleSeconds,
+      autoMs: auto.milliseconds,
+      naiveMs: naive.milliseconds,
+      autoCycles: auto.cycles,
+      naiveCycles: naive.cycles,
+      autoGdramBytes: auto.gdramBytes,
+      naiveGdramBytes: naive.gdramBytes,
+    },
+    lines: [
+      toTextTable(groups),
+      "",
+      `back end     mlu (a model of the ${device})`,
+      `scheduling   ${formatCell(auto.scheduleSeconds)} s`,
+      `auto         ${cost(auto)}`,
+      `naive        ${cost(naive)}`,
+      `speed-up     ${(naive.cycles / auto.cycles).toFixed(2)}×`,
+    ],
+  };
+}
+
 async function run(call: Invocation): Promise<Output> {
   const { flags, signal, onProgress } = call;
   const name = checkChoice("PIPELINE", call.operands[0].toLowerCase(), [
@@ -95,13 +149,14 @@ async function run(call: Invocation): Promise<Output> {
   const text = flags.text("size");
   const size = text === undefined ? benchmark.size : parseSize(text);
   const { pipeline, data: makeData } = instantiate(benchmark, size);
+  const onMlu = flags.choice("backend", ["c", "wasm", "mlu"]) === "mlu";
+  if (!onMlu && flags.has("device")) {
+    throw badValue("--device is for --backend mlu");
+  }
   const data = makeData();
-  const { fields, lines, output } = await runOnHost(
-    benchmark,
-    pipeline,
-    data,
-    call,
-  );
+  const { fields, lines, output } = onMlu
+    ? await runOnModel(pipeline, data, call)
+    : await runOnHost(benchmark, pipeline, data, call);
   const json = { pipeline: name, width: size[0], height: size[1], ...fields };
   if (!flags.has("check")) return { json, text: lines.join("\n") };
 
@@ -131,6 +186,10 @@ const command: Command = {
       help: "c, wasm or mlu (default: c if there is a compiler)",
     },
     threads: { value: "N", help: "Threads to run on (default: all cores)" },
+    device: {
+      value: MLU_NAMES.join("|"),
+      help: "The card of --backend mlu (default: mlu270)",
+    },
     model: { value: "NAME", help: "The cost model: default or paper" },
     explain: { help: "Also print the groups, the reasons and the loop nest" },
     check: { help: "Compare the output with the interpreter's, which is slow" },

@@ -71,3 +71,19 @@ export {
   type AutoScheduleResult,
   type Trial,
 } from "./auto_schedule.ts";
+export {
+  type MluGroupRun,
+  type MluPipelineOptions,
+  type MluPipelineResult,
+  runOnMlu,
+} from "./mlu/mod.ts";
+export type {
+  Efficiency,
+  MluActivity,
+  MluCard,
+  MluChoice,
+  MluCoreUsage,
+  MluName,
+  MluRun,
+  MluSpan,
+} from "../mlu/mod.ts";
