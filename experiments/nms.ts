@@ -1,4 +1,5 @@
 /** Non-maximum suppression on the host, and the MLU model. */
 import host from "./nms/host.ts";
+import mlu from "./nms/mlu.ts";
 
-export default [host];
+export default [host, mlu];

@@ -26,7 +26,7 @@ const MLU_FLAGS: Record<string, Flag> = {
     help: "MLU: the type that IoU is computed in (f32)",
   },
   kernel: { value: "resident|specified", help: "MLU: the kernel (resident)" },
-  source: { value: "gdram|sram|nram", help: "MLU: where the input lies" },
+  memory: { value: "gdram|sram|nram", help: "MLU: where the input lies" },
   cores: { value: "N", help: "MLU: the cores that share a class (all)" },
 };
 
@@ -59,7 +59,7 @@ async function onMlu(
     dtype: flags.choice("dtype", ["f16", "f32"]),
     geometry: flags.choice("geometry", ["f32", "f16"]),
     kernel: flags.choice("kernel", ["resident", "specified"]),
-    source: flags.choice("source", ["gdram", "sram", "nram"]),
+    memory: flags.choice("memory", ["gdram", "sram", "nram"]),
     cores: flags.integer("cores", 1),
     signal,
     onProgress,
@@ -135,7 +135,10 @@ const command: Command = {
     score: { value: "T", help: "Keep only scores above this (all)" },
     "max-output": { value: "N", help: "Keep at most this many boxes (all)" },
     "suppress-equal": { help: "Suppress at an IoU equal to --iou too" },
-    device: { value: "NAME", help: `host (default), ${MLU_NAMES.join(", ")}` },
+    device: {
+      value: ["host", ...MLU_NAMES].join("|"),
+      help: "Where to run (host)",
+    },
     ...MLU_FLAGS,
     out: { value: "DIR", help: "Write kept.csv and charts there" },
   },

@@ -62,7 +62,8 @@ function unquote(value: unknown): unknown {
   if (typeof value !== "string") return value;
   const text = value.trim();
   if (/^(NaN|-?Infinity)$/.test(text)) return Number(text);
-  const clear = isNumberText(text) && !mayGroupThousands(text, ",");
+  const clear = /\d/.test(text) && isNumberText(text) &&
+    !mayGroupThousands(text, ",");
   return clear ? parseNumber(text) : value;
 }
 

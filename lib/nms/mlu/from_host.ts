@@ -31,7 +31,7 @@ export interface NmsOnMluOptions extends NmsOptions, MluNmsKernelOptions {
   /** The type that scores and boxes are rounded to. Default `"f16"`. */
   readonly dtype?: "f16" | "f32";
   /**
-   * A label for each box, as in {@link batchedNms}. Unless `source` or `cores`
+   * A label for each box, as in {@link batchedNms}. Unless `memory` or `cores`
    * says otherwise, classes that are small enough go to NRAM, one on each core.
    */
   readonly classes?: Classes;
@@ -134,8 +134,8 @@ export async function nmsOnMlu(
     NRAM_BYTES_PER_BOX;
   const coreEach = groups.length > 1 && options.cores === undefined &&
     groups.every(({ length }) => length <= room);
-  const { source = coreEach ? "nram" : "gdram", kernel = "resident" } = options;
-  const settings = toSettings(mlu, dtype, rule, { ...options, source });
+  const { memory = coreEach ? "nram" : "gdram", kernel = "resident" } = options;
+  const settings = toSettings(mlu, dtype, rule, { ...options, memory });
   checkStorable(candidates, dtype, settings.geometry);
 
   const types = { scores: dtype, boxes: storageOf(boxes, dtype) };

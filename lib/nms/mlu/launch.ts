@@ -23,7 +23,7 @@ export interface MluNmsKernelOptions extends JobOptions {
    * Where the kernel finds its input; copying it there counts as part of the
    * run. In NRAM, each class has one core. Default `"gdram"`.
    */
-  readonly source?: "gdram" | "sram" | "nram";
+  readonly memory?: "gdram" | "sram" | "nram";
   /** The cores that share one class. Default: all, or 1 for NRAM input. */
   readonly cores?: number;
   /** The type in which IoU is computed. `"f16"` is inexact; default `"f32"`. */
@@ -33,7 +33,7 @@ export interface MluNmsKernelOptions extends JobOptions {
 /** The names of {@link MluNmsKernelOptions}. */
 export const KERNEL_OPTION_NAMES: readonly string[] = [
   "kernel",
-  "source",
+  "memory",
   "cores",
   "geometry",
   ...JOB_OPTION_NAMES,
@@ -65,7 +65,7 @@ export function toSettings(
   rule: Rule,
   options: MluNmsKernelOptions,
 ): Settings {
-  const source = checkChoice("source", options.source ?? "gdram", [
+  const memory = checkChoice("memory", options.memory ?? "gdram", [
     "gdram",
     "sram",
     "nram",
@@ -77,12 +77,12 @@ export function toSettings(
   if (geometry === "f16" && dtype !== "f16") {
     throw badValue('geometry "f16" needs scores and boxes stored as "f16"');
   }
-  const most = source === "nram" ? 1 : mostUnitedCores(mlu.card);
-  const name = source === "nram"
+  const most = memory === "nram" ? 1 : mostUnitedCores(mlu.card);
+  const name = memory === "nram"
     ? "With NRAM input, cores"
     : `On the ${mlu.card.name}, cores`;
   return {
-    source,
+    memory,
     geometry,
     cores: checkInteger(name, options.cores ?? most, 1, most),
     iouLimit: geometry === "f16" ? halfBelow(rule.iouLimit) : rule.iouLimit,
@@ -102,7 +102,7 @@ export async function launchNms(
     "resident",
   ]);
   const type = launchTypeFor(
-    Math.max(settings.cores, settings.source === "sram" ? CLUSTER_CORES : 1),
+    Math.max(settings.cores, settings.memory === "sram" ? CLUSTER_CORES : 1),
   );
   const together = coresOf(type);
   const ballot = ballotLength(together);

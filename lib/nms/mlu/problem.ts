@@ -35,7 +35,7 @@ export interface Problem extends Planes {
 
 /** What is the same for every class. */
 export interface Settings {
-  readonly source: "gdram" | "sram" | "nram";
+  readonly memory: "gdram" | "sram" | "nram";
   readonly geometry: "f16" | "f32";
   /** The cores that share a class's boxes. */
   readonly cores: number;
@@ -105,21 +105,21 @@ export function copyBoxes(
 export function stageShare(
   tcp: Tcp,
   problem: Problem,
-  { source, cores }: Settings,
+  { memory, cores }: Settings,
   rank: number,
 ): Share {
   const { first, count } = splitEvenly(problem.count, cores, rank);
   const given = problem.scores.slice(first, first + count);
-  if (source === "gdram") {
+  if (memory === "gdram") {
     const scores = problem.scratch.slice(first, first + count);
     tcp.memcpy(scores, given);
     const boxes = problem.boxes.slice(first);
     return { scores, boxes, stride: problem.stride, count, first };
   }
-  const stride = source === "nram" ? problem.span : alignUp(count, PAD);
-  const suffix = source === "sram" ? ` of core ${tcp.coreId}` : "";
-  const scores = tcp[source](`input_score${suffix}`, given.dtype, count);
-  const boxes = tcp[source](
+  const stride = memory === "nram" ? problem.span : alignUp(count, PAD);
+  const suffix = memory === "sram" ? ` of core ${tcp.coreId}` : "";
+  const scores = tcp[memory](`input_score${suffix}`, given.dtype, count);
+  const boxes = tcp[memory](
     `input_box${suffix}`,
     problem.boxes.dtype,
     4 * stride,
