@@ -97,6 +97,42 @@ class Arithmetic(nn.Layer):
         ]
 
 
+class Others(nn.Layer):
+    """The heads of detectors, and operators that the other programs leave out."""
+
+    def __init__(self):
+        super().__init__()
+        self.volume = nn.Conv3D(1, 2, 3, stride=2, padding=1)
+        self.spread = nn.Conv2DTranspose(3, 3, 2, stride=2, groups=3)
+
+    def forward(self, x):
+        ops = paddle.vision.ops
+        cells = x[:, :, :2, :3]
+        priors, variances = ops.prior_box(cells, x, [2.0], [4.0], [2.0], flip=True, clip=True)
+        ordered, _ = ops.prior_box(
+            cells, x, [2.0], [4.0], [3.0], steps=[2.0, 3.0], min_max_aspect_ratios_order=True
+        )
+        priors, variances = priors.reshape([-1, 4]), variances.reshape([-1, 4])
+        offsets = x.reshape([-1, 105])[:, :96].reshape([-1, 24, 4])
+        sizes = paddle.tile(paddle.to_tensor([[40, 60]], "int32"), [paddle.shape(x)[0], 1])
+        a, b = x[:, 0, :2], x[:, 1, :2]
+        whole = (a * 9).cast("int64")
+        return [
+            ordered,
+            ops.box_coder(priors, variances, offsets, "decode_center_size"),
+            ops.box_coder(priors * 9, [0.1, 0.2, 0.3, 0.4], offsets, "decode_center_size", False),
+            *ops.yolo_box(x.reshape([-1, 105])[:, :84].reshape([-1, 14, 2, 3]), sizes, [4, 6, 9, 7], 2, 0.4, 8, scale_x_y=1.1),
+            self.volume(x.unsqueeze(1)),
+            self.spread(cells),
+            F.adaptive_max_pool2d(x, 1),
+            paddle.add_n([F.mish(a), F.softsign(a), paddle.rsqrt(paddle.square(a) + 1)]),
+            paddle.sin(a) * paddle.cos(b) + paddle.erf(a) + paddle.ceil(b) + paddle.full_like(a, 2),
+            paddle.bmm(a, b.transpose([0, 2, 1])) + paddle.prod(a, 2, True),
+            paddle.logical_or(paddle.logical_and(a <= b, b >= 0), paddle.logical_not(whole != 3)).cast("int32"),
+            whole // paddle.full_like(whole, 4) + paddle.argmin(a, 2, True),
+        ]
+
+
 class Suppression(nn.Layer):
     """multiclass_nms3, which Paddle's Python API does not wrap."""
 
@@ -131,7 +167,7 @@ def build(name, random):
         boxes = np.concatenate([corner, corner + random.uniform(0.2, 0.5, (2, 30, 2))], 2)
         scores = random.permutation(180).reshape(2, 3, 30) / 180
         return Suppression(), {"boxes": boxes.astype("float32"), "scores": scores.astype("float32")}
-    small = {"layers": Layers, "windows": Windows, "arithmetic": Arithmetic}
+    small = {"layers": Layers, "windows": Windows, "arithmetic": Arithmetic, "others": Others}
     if name in small:
         return small[name](), {"x": noise(1 if name == "windows" else 2, 3, 7, 5)}
     return getattr(paddle.vision.models, name)(), {"x": noise(1, 3, 224, 224)}

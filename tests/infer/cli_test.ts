@@ -98,3 +98,13 @@ testNeeding(
     match(stderr, /expected NAME=1x3x48x192/);
   },
 );
+
+Deno.test("the experiment runs on its built-in model when there is no data", async () => {
+  await using folder = await scratch();
+  const { code, stdout, stderr } = await runCli(
+    ["experiment", "infer", "--only", "backend=wasm", "--out", folder.path],
+    { env: { NEUROLOOM_DATA: folder.file("absent") } },
+  );
+  strictEqual(code, 0, stderr);
+  match(stdout, /built-in\.onnx +wasm +[\d.]+ +[\d.]+ +[\d.]+/);
+});

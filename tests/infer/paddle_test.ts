@@ -6,7 +6,9 @@ import { testBackends } from "../support/backends.ts";
 import { scratch } from "../support/cli.ts";
 import { assertMatches, fixture, paddleAnswers, refusal } from "./support.ts";
 
-for (const name of ["layers", "windows", "arithmetic", "suppression"]) {
+for (
+  const name of ["layers", "windows", "arithmetic", "others", "suppression"]
+) {
   for (
     const [version, extension] of [["paddle2", "pdmodel"], ["paddle3", "json"]]
   ) {

@@ -18,6 +18,7 @@ const ROWS: ReadonlyMap<string, string> = new Map(Object.entries({
     "batch_norm X Mean Variance Scale Bias > Y data_format=data_layout",
   bicubic_interp: `bicubic_interp_v2 ${RESIZE}`,
   bilinear_interp: `bilinear_interp_v2 ${RESIZE}`,
+  box_coder: "box_coder PriorBox PriorBoxVar TargetBox > OutputBox",
   cast: "cast X dtype=out_dtype",
   clip: "clip X Min Max",
   concat: "concat X AxisTensor",
@@ -44,6 +45,7 @@ const ROWS: ReadonlyMap<string, string> = new Map(Object.entries({
   leaky_relu: "leaky_relu X negative_slope=alpha",
   matmul: "matmul_v2 X Y transpose_x=trans_x transpose_y=trans_y",
   max: "reduce_max X dim keepdim=keep_dim",
+  max_pool2d_with_index: "max_pool2d_with_index X kernel_size=ksize",
   maximum: "elementwise_max X Y",
   mean: "reduce_mean X dim axis=dim keepdim=keep_dim",
   min: "reduce_min X dim keepdim=keep_dim",
@@ -56,6 +58,8 @@ const ROWS: ReadonlyMap<string, string> = new Map(Object.entries({
   pool2d: "pool2d X ksize",
   pow: "pow X y=factor",
   prelu: "prelu X Alpha",
+  prior_box: "prior_box Input Image > Boxes Variances",
+  prod: "reduce_prod X dim keepdim=keep_dim",
   reshape: "reshape2 X Shape",
   scale: "scale X ScaleTensor",
   shape: "shape Input",
@@ -73,6 +77,7 @@ const ROWS: ReadonlyMap<string, string> = new Map(Object.entries({
   transpose: "transpose2 X perm=axis",
   unsqueeze: "unsqueeze2 X AxesTensor",
   where: "where Condition X Y",
+  yolo_box: "yolo_box X ImgSize > Boxes Scores",
 }));
 
 export interface Signature {

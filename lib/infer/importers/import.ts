@@ -18,6 +18,7 @@ import {
 import { ONNX_IMAGES } from "./onnx_images.ts";
 import { ONNX_MATH } from "./onnx_math.ts";
 import { ONNX_SHAPES } from "./onnx_shapes.ts";
+import { PADDLE_DETECTION } from "./paddle_detection.ts";
 import { PADDLE_IMAGES } from "./paddle_images.ts";
 import { PADDLE_MATH } from "./paddle_math.ts";
 import { PADDLE_SHAPES } from "./paddle_shapes.ts";
@@ -28,7 +29,9 @@ export const IMPORTERS: Readonly<
 > = {
   onnx: new Map([ONNX_IMAGES, ONNX_MATH, ONNX_SHAPES].flatMap(Object.entries)),
   paddle: new Map(
-    [PADDLE_IMAGES, PADDLE_MATH, PADDLE_SHAPES].flatMap(Object.entries),
+    [PADDLE_DETECTION, PADDLE_IMAGES, PADDLE_MATH, PADDLE_SHAPES].flatMap(
+      Object.entries,
+    ),
   ),
 };
 

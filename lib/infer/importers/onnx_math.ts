@@ -13,6 +13,7 @@ import {
   logic,
   power,
   prelu,
+  remainder,
   where,
 } from "../operators/pointwise.ts";
 import { alignAt, expand } from "../operators/rearrange.ts";
@@ -194,6 +195,8 @@ export const ONNX_MATH: Importers = {
     return arithmetic("div", sum, scalar(sum.dtype, call.all().length));
   },
   Min: folded("min"),
+  Mod: (call) =>
+    remainder(...pair(call), call.flag("fmod") ? ir.trunc : ir.floor),
   Mul: binary("mul"),
   Neg: (call) => activations.negate(call.input(0)),
   NonMaxSuppression(call) {

@@ -34,12 +34,7 @@ export const ONNX_SHAPES: Importers = {
       call.choice("mode", "DCR", { DCR: false, CRD: true }),
     ),
   Expand: (call) => rearrange.expand(call.input(0), call.numbers("", 1)),
-  Flatten(call) {
-    const x = call.input(0);
-    const axis = call.number("axis", 1);
-    const halves = [x.shape.slice(0, axis), x.shape.slice(axis)];
-    return rearrange.reshape(x, halves.map(elementCount));
-  },
+  Flatten: (call) => rearrange.toMatrix(call.input(0), call.number("axis", 1)),
   Gather: (call) =>
     rearrange.gather(call.input(0), call.input(1), call.number("axis", 0)),
   Identity: (call) => call.input(0),

@@ -102,6 +102,16 @@ const normalisation = onImage("X", (x, call) =>
     bias: call.optional("Bias"),
   }, call.number("epsilon", 1e-5)));
 
+function pool(kind: "max" | "mean", x: Value, call: Call): Value {
+  if (call.flag("global_pooling")) return globalPool(kind, x);
+  const sizes = call.numbers("ksize");
+  if (call.flag("adaptive")) return adaptivePool(kind, x, sizes);
+  const axes = axesOf(x, sizes, call);
+  return kind === "max"
+    ? maxPool(x, axes)
+    : averagePool(x, axes, !call.flag("exclusive", true));
+}
+
 /** Without an interpolation, it takes the nearest element. */
 function resizing(
   interpolation: Interpolation | undefined,
@@ -167,6 +177,7 @@ export const PADDLE_IMAGES: Importers = {
   conv3d: convolution,
   depthwise_conv2d: convolution,
   depthwise_conv2d_transpose: transposedConvolution,
+  max_pool2d_with_index: onImage("X", (x, call) => pool("max", x, call)),
   nearest_interp: resizing(undefined, 1),
   nearest_interp_v2: resizing(undefined, 2),
   pad3d: onImage("X", (x, call) => {
@@ -193,19 +204,18 @@ export const PADDLE_IMAGES: Importers = {
     "X",
     (x, call) => depthToSpace(x, call.number("upscale_factor"), true),
   ),
-  pool2d: onImage("X", (x, call) => {
-    const kind = call.choice(
-      "pooling_type",
-      undefined,
-      { max: "max", avg: "mean" } as const,
-    );
-    if (call.flag("global_pooling")) return globalPool(kind, x);
-    const sizes = call.numbers("ksize");
-    if (call.flag("adaptive")) return adaptivePool(kind, x, sizes);
-    const axes = axesOf(x, sizes, call);
-    return kind === "max"
-      ? maxPool(x, axes)
-      : averagePool(x, axes, !call.flag("exclusive", true));
-  }),
+  pool2d: onImage(
+    "X",
+    (x, call) =>
+      pool(
+        call.choice(
+          "pooling_type",
+          undefined,
+          { max: "max", avg: "mean" } as const,
+        ),
+        x,
+        call,
+      ),
+  ),
   sync_batch_norm: normalisation,
 };

@@ -29,14 +29,8 @@ import {
   topK,
 } from "../operators/reductions.ts";
 import { isFloatType } from "../operators/stored_types.ts";
-import { detections, suppress } from "../operators/suppression.ts";
 import { scalar, type Value } from "../operators/value.ts";
-import {
-  type Call,
-  type Importer,
-  type Importers,
-  unsupported,
-} from "./call.ts";
+import type { Call, Importer, Importers } from "./call.ts";
 
 /** `axis` says where the operand of lower rank lines up in the other. */
 function pair(call: Call): [Value, Value] {
@@ -87,26 +81,6 @@ const indexOfBest = (op: "max" | "min"): Importer => (call) => {
   }
   const index = argBest(op, reshape(x, [-1]), 0, { keep, dtype });
   return reshape(index, keep ? x.shape.map(() => 1) : []);
-};
-
-const multiclassNms: Importer = (call) => {
-  if (call.optional("RoisNum")) throw unsupported("RoisNum");
-  const [boxes, scores] = [call.input("BBoxes"), call.input("Scores")];
-  const selection = suppress(boxes, scores, {
-    convention: "paddle",
-    scoreThreshold: call.number("score_threshold"),
-    nmsTopK: call.number("nms_top_k"),
-    keepTopK: call.number("keep_top_k"),
-    nmsThreshold: call.number("nms_threshold", 0.3),
-    normalized: call.flag("normalized", true),
-    nmsEta: call.number("nms_eta", 1),
-    backgroundLabel: call.number("background_label", 0),
-  });
-  const { table, indices } = detections(boxes, scores, selection);
-  return new Map([["Out", table], ["Index", indices], [
-    "NmsRoisNum",
-    selection.counts,
-  ]]);
 };
 
 export const PADDLE_MATH: Importers = {
@@ -209,9 +183,6 @@ export const PADDLE_MATH: Importers = {
     const product = matmul(rows, reshape(y, [-1, elementCount(columns)]));
     return reshape(product, [...rows.shape.slice(0, -1), ...columns]);
   },
-  multiclass_nms: multiclassNms,
-  multiclass_nms2: multiclassNms,
-  multiclass_nms3: multiclassNms,
   not_equal: comparison(ir.ne),
   pow: (call) =>
     power(

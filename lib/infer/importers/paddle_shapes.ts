@@ -64,6 +64,8 @@ export const PADDLE_SHAPES: Importers = {
       fillValue(call, dtypeOf(call, "f32")),
       call.list("shape", "ShapeTensor", "ShapeTensorList") ?? [],
     ),
+  flatten2: (call) =>
+    rearrange.toMatrix(call.input("X"), call.number("axis", 1)),
   flatten_contiguous_range(call) {
     const x = call.input("X");
     if (x.shape.length === 0) return rearrange.reshape(x, [1]);

@@ -8,7 +8,7 @@ type Formula = (x: ir.Expr) => ir.Expr;
 const between = (x: ir.Expr, low: number, high: number): ir.Expr =>
   ir.min(high, ir.max(low, x));
 
-const sigmoid: Formula = (x) => ir.div(1, ir.add(ir.exp(ir.neg(x)), 1));
+export const sigmoid: Formula = (x) => ir.div(1, ir.add(ir.exp(ir.neg(x)), 1));
 
 /** log(1 + eˣ), written so that it cannot overflow. */
 const softplusOf: Formula = (x) =>

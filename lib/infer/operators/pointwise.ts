@@ -118,6 +118,18 @@ export function quotient(
   );
 }
 
+/** What {@link quotient} leaves over. */
+export function remainder(
+  a: Value,
+  b: Value,
+  round: (e: ir.Expr) => ir.Expr,
+): Value {
+  return map(
+    [a, b, quotient(a, b, round)],
+    (p, q, times) => ir.sub(p, ir.mul(times, q)),
+  );
+}
+
 /** The result has the type of the base. */
 export function power(base: Value, exponent: Value): Value {
   checkNumbers(base);

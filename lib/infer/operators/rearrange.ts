@@ -74,6 +74,14 @@ export function flatten(x: Value, first: number, end: number): Value {
   return reshape(x, x.shape.toSpliced(first, end - first, merged));
 }
 
+/** The axes before `axis` become rows, and the others columns. */
+export function toMatrix(x: Value, axis: number): Value {
+  return reshape(
+    x,
+    [x.shape.slice(0, axis), x.shape.slice(axis)].map(elementCount),
+  );
+}
+
 /** Drops the given axes, or all of extent 1. */
 export function squeeze(x: Value, axes?: readonly number[]): Value {
   const dropped = axes?.map((axis) => toAxis(axis, x.shape.length));
