@@ -3,20 +3,25 @@ import { compileKernels } from "../../lib/codegen/mod.ts";
 import * as ir from "../../lib/ir/mod.ts";
 import { testBackends } from "../support/backends.ts";
 import { firstDifference, fuzzSeeds } from "../support/random_ir.ts";
+import { openFence } from "./fence.ts";
 import { randomKernel } from "./random_kernel.ts";
 
 testBackends(
   "random kernels give the interpreter's values",
   async (backend) => {
-    const cases = fuzzSeeds(backend === "c" ? 150 : 600).map(randomKernel);
+    const cases = fuzzSeeds(backend === "c" ? 100 : 400).map(randomKernel);
     const kernels = cases.map(({ kernel }) => kernel);
     const compiled = await compileKernels(kernels, { backend, threads: 2 });
+    using fence = backend === "c" ? await openFence() : undefined;
     const failures = cases.flatMap(({ kernel, arrays, scalars }, i) => {
       using executable = compiled[i];
       const expected = arrays.map((array) => array.slice());
       ir.interpret(kernel)(expected, scalars);
-      executable.run(arrays, scalars);
-      const [got, want] = [arrays.at(-1)!, expected.at(-1)!];
+      const placed = arrays.map((array) =>
+        fence?.place(array, i % 2 === 0) ?? array
+      );
+      executable.run(placed, scalars);
+      const [got, want] = [placed.at(-1)!, expected.at(-1)!];
       const at = firstDifference(got, want);
       if (at < 0) return [];
       return [

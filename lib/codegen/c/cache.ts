@@ -57,8 +57,12 @@ export function cacheFolder(): string | undefined {
 }
 
 /** The stem of the cache file for some content. */
-export async function contentHash(content: string): Promise<string> {
-  const bytes = new TextEncoder().encode(content);
+export async function contentHash(
+  content: string | Uint8Array<ArrayBuffer>,
+): Promise<string> {
+  const bytes = typeof content === "string"
+    ? new TextEncoder().encode(content)
+    : content;
   const digest = await crypto.subtle.digest("SHA-256", bytes);
   return new Uint8Array(digest, 0, 16).toHex();
 }

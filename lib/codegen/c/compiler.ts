@@ -1,6 +1,7 @@
 /** Finds the system's C compiler, and turns source text into loaded libraries. */
 import { join } from "node:path";
 import { badValue, messageOf } from "../../core/errors.ts";
+import { writeFile } from "../../core/files.ts";
 import { cacheFolder, contentHash, environment, trimCache } from "./cache.ts";
 
 export interface Compiler {
@@ -132,15 +133,21 @@ export async function openLibrary<const S extends Deno.ForeignLibraryInterface>(
     JSON.stringify([compiler, options.flags]) + source,
   );
   const path = join(cacheFolder()!, `${hash}.so`);
+  // Loading a library that was cut short would crash the process.
+  const receipt = `${path}.sum`;
+  const checksum = () => contentHash(Deno.readFileSync(path));
   try {
-    const now = new Date();
-    Deno.utimeSync(path, now, now);
-    return Deno.dlopen(path, symbols);
+    if (Deno.readTextFileSync(receipt) === await checksum()) {
+      const now = new Date();
+      for (const used of [path, receipt]) Deno.utimeSync(used, now, now);
+      return Deno.dlopen(path, symbols);
+    }
   } catch {
-    // The file is absent or damaged.
-    await Deno.mkdir(cacheFolder()!, { recursive: true, mode: 0o700 });
-    await buildLibrary(source, path, options);
-    await trimCache(hash);
-    return Deno.dlopen(path, symbols);
+    // A file is absent or damaged.
   }
+  await Deno.mkdir(cacheFolder()!, { recursive: true, mode: 0o700 });
+  await buildLibrary(source, path, options);
+  await writeFile(receipt, await checksum());
+  await trimCache(hash);
+  return Deno.dlopen(path, symbols);
 }

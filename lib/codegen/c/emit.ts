@@ -214,6 +214,9 @@ export function emitProgram(
           nested(i.otherwise);
           line("}");
           break;
+        case "call":
+          line(`${symbol}_task${i.task}(buffers, scalars, shared, own, 0, 0);`);
+          break;
         case "parallel":
           line(
             `nl_run(${symbol}_task${i.task}, buffers, scalars, context, ` +
@@ -232,10 +235,13 @@ export function emitProgram(
     lines.push("}\n");
   };
   program.tasks.forEach((task, index) =>
-    define(`static NL_TASK(${symbol}_task${index}) {`, task)
+    define(
+      `static __attribute__((noinline)) NL_TASK(${symbol}_task${index}) {`,
+      task,
+    )
   );
   define(
-    `NL_KERNEL(${symbol}) {\n  char *shared = context->scratch;`,
+    `NL_KERNEL(${symbol}) {\n  char *shared = context->scratch, *own = 0;`,
     program.main,
   );
   return lines.join("\n");

@@ -69,7 +69,7 @@ export function cSource(
   { vectorBytes, exported = false }: SourceOptions,
 ): CSource {
   const vectors = new Vectors();
-  const programs = kernels.map((kernel) => lower(kernel, vectorBytes));
+  const programs = kernels.map((kernel) => lower(kernel, { vectorBytes }));
   const symbols = kernels.map((_, i) => `nl_kernel${i}`);
   const functions = programs.map((p, i) => emitProgram(p, symbols[i], vectors));
   const fuses = kernels.some((kernel) => kernel.fuseMultiplyAdd);

@@ -97,6 +97,7 @@ export type Instruction =
     /** A hint that nothing will read the value while it could still be cached. */
     readonly streams: boolean;
   }
+  | { readonly kind: "call"; readonly task: number }
   | { readonly kind: "write"; readonly register: Value; readonly value: Value }
   | {
     readonly kind: "if";
@@ -127,7 +128,9 @@ export function valuesUsedBy(i: Instruction): readonly Value[] {
     case "store":
       return [i.pointer, i.value];
     case "write":
-      return [i.value];
+      return [i.register, i.value];
+    case "call":
+      return [];
     case "if":
       return [i.condition];
     case "loop":
@@ -144,7 +147,7 @@ export interface ScratchSize {
 
 export interface Program extends ScratchSize {
   readonly main: readonly Instruction[];
-  /** The bodies of parallel loops. */
+  /** The functions that `parallel` and `call` name. Each calls only earlier ones. */
   readonly tasks: readonly (readonly Instruction[])[];
 }
 

@@ -3,7 +3,7 @@ import { bug } from "../../core/errors.ts";
 import * as ir from "../../ir/mod.ts";
 import { fromCondition, toCondition } from "./arithmetic.ts";
 import { Builder, I32, type Version } from "./builder.ts";
-import { hasLoop, streamedBuffers, writtenIn } from "./effects.ts";
+import { streamedBuffers, writtenIn } from "./effects.ts";
 import { type LaneFacts, laneFacts } from "./lanes.ts";
 import * as memory from "./memory.ts";
 import {
@@ -18,18 +18,18 @@ import { flatOffset, planRegisters } from "./registers.ts";
 import { lifetimesOf, ScratchLayout } from "./scratch_layout.ts";
 import { type Environment, evaluator } from "./values.ts";
 
-/** Compilers are slow on long functions, so later loop nests get their own. */
-const LONG_FUNCTION = 300;
-
 const ALWAYS = { isLoop: false, isOptional: false };
 const BRANCH = { isLoop: false, isOptional: true };
+
+type Home = "sharedScratch" | "ownScratch";
 
 /** What the functions of one kernel share. */
 interface Shared {
   readonly kernel: ir.Kernel;
   readonly simplifier: ir.Simplifier;
   readonly buffers: Map<string, memory.Buffer>;
-  readonly layouts: Record<"sharedScratch" | "ownScratch", ScratchLayout>;
+  readonly layouts: Record<Home, ScratchLayout>;
+  readonly outlined: ReadonlySet<ir.For>;
   readonly tasks: Instruction[][];
   readonly facts: Map<number, LaneFacts>;
 }
@@ -49,7 +49,7 @@ class FunctionWriter implements Environment {
 
   constructor(
     readonly shared: Shared,
-    readonly home: "sharedScratch" | "ownScratch",
+    readonly home: Home,
   ) {
     this.simplifier = shared.simplifier;
     this.fuseMultiplyAdd = shared.kernel.fuseMultiplyAdd ?? false;
@@ -112,9 +112,9 @@ class FunctionWriter implements Environment {
       case "for":
         if (s.mode === "vectorized") this.#vector(s);
         else if (s.mode === "parallel") this.#parallel(s);
-        else if (this.#shouldOutline(s)) {
-          this.#parallel(ir.loop("once", 0, 1, s));
-        } else this.#loop(s, this.#lanes().value(s.extent));
+        else if (this.shared.outlined.has(s) && this.#registers.size === 0) {
+          this.#call(s);
+        } else this.#serial(s);
         break;
       case "let":
         throw bug("a let outlived normalization");
@@ -136,10 +136,8 @@ class FunctionWriter implements Environment {
     this.#invalidate(writtenIn(s));
   }
 
-  #shouldOutline(s: ir.For): boolean {
-    return this.home === "sharedScratch" && this.builder.depth === 0 &&
-      this.builder.size > LONG_FUNCTION && this.#registers.size === 0 &&
-      !hasLoop(s, "parallel");
+  #serial(s: ir.For): void {
+    this.#loop(s, this.#lanes().value(s.extent));
   }
 
   #loop(s: ir.For, extent?: Value): void {
@@ -239,24 +237,34 @@ class FunctionWriter implements Environment {
     return span;
   }
 
-  /** The task finds outer loops' counters in buffers of the same names. */
-  #parallel(s: ir.For): void {
+  /** A new function, which finds our loops' counters in buffers of their names. */
+  #writeTask(home: Home, write: (writer: FunctionWriter) => void): number {
     using captured = new DisposableStack();
     for (const [name, counter] of this.#variables) {
       captured.use(this.#inScratch(name, "i32", []));
       memory.store(this.#lanes(), this.shared.buffers.get(name)!, [], counter);
     }
-    const writer = new FunctionWriter(this.shared, "ownScratch");
-    const body = writer.builder.region(ALWAYS, () => writer.#loop(s));
-    const task = this.shared.tasks.push(body) - 1;
+    const writer = new FunctionWriter(this.shared, home);
+    const body = writer.builder.region(ALWAYS, () => write(writer));
+    return this.shared.tasks.push(body) - 1;
+  }
+
+  #parallel(s: ir.For): void {
+    const task = this.#writeTask("ownScratch", (writer) => writer.#loop(s));
     const extent = this.#lanes().value(s.extent);
     this.builder.append({ kind: "parallel", task, extent });
+  }
+
+  #call(s: ir.For): void {
+    const task = this.#writeTask(this.home, (writer) => writer.#serial(s));
+    this.builder.append({ kind: "call", task });
   }
 }
 
 export function writeProgram(
   kernel: ir.Kernel,
   simplifier: ir.Simplifier,
+  outlined: ReadonlySet<ir.For>,
 ): Program {
   const streamed = streamedBuffers(kernel);
   const shared: Shared = {
@@ -276,6 +284,7 @@ export function writeProgram(
       sharedScratch: new ScratchLayout(),
       ownScratch: new ScratchLayout(),
     },
+    outlined,
     tasks: [],
     facts: new Map(),
   };

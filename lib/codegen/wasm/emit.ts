@@ -1,12 +1,10 @@
 /** Instructions to a WebAssembly module. */
 import {
   bytesOf,
-  flatten,
   indices,
   type Instruction,
   type Program,
   type Value,
-  valuesUsedBy,
 } from "../lower/program.ts";
 import {
   type Bytes,
@@ -16,9 +14,11 @@ import {
   PARAMETER_COUNT,
   setLocal,
   TYPE,
+  unsigned,
   type WasmFunction,
 } from "./binary.ts";
 import * as scalar from "./scalar.ts";
+import { lastUsesIn, splatsOfLoads } from "./uses.ts";
 import * as vector from "./vector.ts";
 
 /**
@@ -41,6 +41,10 @@ const END = 0x0b;
 const BRANCH_IF = 0x0d;
 const CALL = 0x10;
 const VOID = 0x40;
+
+/** Functions are numbered: the import, `main`, then the tasks. */
+const PARALLEL = 0;
+const FIRST_TASK = 2;
 
 const plus = (
   a: Bytes,
@@ -165,25 +169,6 @@ function localType({ type, lanes }: Value): number {
   return type === "f32" || type === "f64" ? TYPE[type] : TYPE.i32;
 }
 
-/** The scalar loads that serve only to fill a vector, each with that vector. */
-function splatsOfLoads(body: readonly Instruction[]): Map<Value, Value> {
-  const users = new Map<Value, Instruction[]>();
-  for (const instruction of flatten(body)) {
-    for (const used of valuesUsedBy(instruction)) {
-      if (used.op === "load") {
-        users.set(used, [...users.get(used)?.slice(0, 1) ?? [], instruction]);
-      }
-    }
-  }
-  return new Map(
-    [...users].flatMap(([load, [user, other]]) =>
-      user.kind === "value" && user.op === "splat" && !other
-        ? [[load, user]]
-        : []
-    ),
-  );
-}
-
 function emitFunction(
   name: string,
   body: readonly Instruction[],
@@ -223,8 +208,12 @@ function emitFunction(
     code.push(...value, ...setLocal(index));
   };
 
+  const free = (v: Value): void => {
+    if (localOf.has(v)) unused.get(localType(v))!.push(localOf.get(v)!);
+  };
+
   const emit = (instructions: readonly Instruction[]): void => {
-    const defined: Value[] = [];
+    const lastUses = lastUsesIn(instructions);
     for (const i of instructions) {
       switch (i.kind) {
         case "value":
@@ -233,7 +222,6 @@ function emitFunction(
             const address = addressOf(get(i.operands[0]), i.numbers[0]);
             define(splatLoads.get(i)!, vector.loadSplat(i.type, ...address));
           } else define(i, compute(pool, i, i.operands.map(get)));
-          defined.push(splatLoads.get(i) ?? i);
           break;
         case "store": {
           const [address, offset] = addressOf(get(i.pointer), i.offset);
@@ -248,7 +236,6 @@ function emitFunction(
           break;
         case "loop": {
           define(i.counter, i.extent ? i32Constant(0) : FROM);
-          defined.push(i.counter);
           const counter = get(i.counter);
           const end = i.extent ? get(i.extent) : TO;
           const goesOn = scalar.scalarOperation("lt", "i32", [counter, end]);
@@ -256,6 +243,7 @@ function emitFunction(
           emit(i.body);
           code.push(...plus(counter, 1), ...setLocal(localOf.get(i.counter)!));
           code.push(...goesOn, BRANCH_IF, 0, END, END);
+          free(i.counter);
           break;
         }
         case "if":
@@ -265,12 +253,16 @@ function emitFunction(
           emit(i.otherwise);
           code.push(END);
           break;
+        case "call":
+          code.push(...ARGUMENTS, ...SHARED, ...OWN, ...FROM, ...TO);
+          code.push(CALL, ...unsigned(FIRST_TASK + i.task));
+          break;
         case "parallel":
-          code.push(...i32Constant(i.task), ...get(i.extent), CALL, 0);
+          code.push(...i32Constant(i.task), ...get(i.extent), CALL, PARALLEL);
           break;
       }
+      lastUses.get(i)?.forEach(free);
     }
-    for (const v of defined) unused.get(localType(v))!.push(localOf.get(v)!);
   };
   emit(body);
   return { name, locals, code: prologue.concat(code) };

@@ -2,6 +2,7 @@
 import { checkpoints } from "../../core/progress.ts";
 import type * as ir from "../../ir/mod.ts";
 import type { Executable, LoadOptions } from "../executable.ts";
+import { hasLoop } from "../lower/effects.ts";
 import { lower } from "../lower/mod.ts";
 import { scratchBytes, type ScratchSize } from "../lower/program.ts";
 import type { Block } from "../address_space.ts";
@@ -10,8 +11,6 @@ import { storedTranslation } from "../store.ts";
 import { emitModule, SLOT_BYTES } from "./emit.ts";
 import { allocate, heap } from "./heap.ts";
 import { type Call, type Exports, runParallel, startTeam } from "./team.ts";
-
-const VECTOR_BYTES = 16;
 
 const scratch = new Scratch(allocate);
 let modules = 0;
@@ -65,10 +64,10 @@ async function translate(
   const translations: Translation[] = [];
   for (const kernel of kernels) {
     await checkpoint({ stage: "compiling", done: translations.length });
-    const program = lower(kernel, VECTOR_BYTES);
+    const program = lower(kernel, { vectorBytes: 16, callsOften: true });
     translations.push({
       base64: emitModule(program, heap().bytes.length).toBase64(),
-      isParallel: program.tasks.length > 0,
+      isParallel: hasLoop(kernel.body, "parallel"),
       sharedBytes: program.sharedBytes,
       bytesPerThread: program.bytesPerThread,
     });

@@ -1,0 +1,129 @@
+import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
+import { difference } from "../../experiments/halide/measure.ts";
+import { BENCHMARKS, instantiate } from "../../experiments/halide/mod.ts";
+import { toHalidePython } from "../../experiments/halide/python.ts";
+import type { Tensor } from "../../lib/core/tensor.ts";
+import { compile, type CompileOptions } from "../../lib/halide/mod.ts";
+import { algorithmOf } from "../../lib/halide/pipeline.ts";
+import { resolveSizes } from "../../lib/halide/sizes.ts";
+import { testBackends } from "../support/backends.ts";
+import { runCli } from "../support/cli.ts";
+
+const [WIDTH, HEIGHT] = [67, 41];
+const REFERENCE = { backend: "interpreter", schedule: "naive" } as const;
+
+async function run(
+  name: string,
+  options: CompileOptions,
+  edit?: (data: Record<string, Tensor>) => void,
+) {
+  const { pipeline, data: makeData } = instantiate(BENCHMARKS.get(name)!, [
+    WIDTH,
+    HEIGHT,
+  ]);
+  const data = makeData();
+  edit?.(data);
+  using compiled = await compile(pipeline, options);
+  const { outputs } = await compiled.run(data);
+  return { data, output: outputs[pipeline.outputs[0]] };
+}
+
+// VGG's weights alone take half a gigabyte; its layers are those of conv.
+const SMALL = [...BENCHMARKS.keys()].filter((name) => name !== "vgg");
+
+testBackends(
+  "auto-scheduled benchmarks give the naive interpreter's bits",
+  async (backend) => {
+    for (const name of SMALL) {
+      const { output } = await run(name, { backend, threads: 2 });
+      strictEqual(
+        difference(output, (await run(name, REFERENCE)).output).maxError,
+        0,
+        name,
+      );
+    }
+  },
+  ["c", "wasm"],
+);
+
+Deno.test("max_filter is the maximum over a disc", async () => {
+  const { data: { image }, output } = await run("max_filter", REFERENCE);
+  const inside = (at: number, extent: number) =>
+    Math.min(Math.max(at, 0), extent - 1);
+  for (let at = 0; at < WIDTH * HEIGHT; at += 7) {
+    let most = 0;
+    for (let dy = -26; dy <= 26; dy++) {
+      for (let dx = -26; dx <= 26; dx++) {
+        if (Math.hypot(dx, dy) >= 26.25) continue;
+        const [u, v] = [
+          inside(at % WIDTH + dx, WIDTH),
+          inside(Math.floor(at / WIDTH) + dy, HEIGHT),
+        ];
+        most = Math.max(most, Number(image.data[v * WIDTH + u]));
+      }
+    }
+    strictEqual(output.data[at], most);
+  }
+});
+
+Deno.test("smoothing benchmarks leave a flat picture as it is", async () => {
+  for (
+    const name of [
+      "blur",
+      "nlmeans",
+      "interpolate",
+      "bilateral",
+      "local_laplacian",
+    ]
+  ) {
+    const level = ["blur", "local_laplacian"].includes(name) ? 3000 : 0.5;
+    const { output } = await run(
+      name,
+      REFERENCE,
+      ({ image }) => (image.data as Float32Array).fill(level),
+    );
+    // The local Laplacian filter keeps its remapping of the coarsest level.
+    const tolerance = name === "local_laplacian" ? 0.2 : 1e-5;
+    ok(
+      output.data.every((value) =>
+        Math.abs(Number(value) / level - 1) < tolerance
+      ),
+      name,
+    );
+  }
+});
+
+Deno.test("every benchmark prints as Halide Python with all its functions", () => {
+  for (const benchmark of BENCHMARKS.values()) {
+    const algorithm = algorithmOf(instantiate(benchmark).pipeline);
+    const python = toHalidePython(algorithm, resolveSizes(algorithm));
+    strictEqual(python.match(/= hl\.Func\(/g)!.length, algorithm.funcs.length);
+    ok(!python.includes("undefined"), benchmark.name);
+  }
+});
+
+Deno.test("schedule --json reports times and the error against the interpreter", async () => {
+  const { code, stdout } = await runCli(
+    "schedule Harris --size 61x3 --backend wasm --threads 1 --check --json"
+      .split(" "),
+  );
+  strictEqual(code, 0);
+  const { backend, width, height, scheduleSeconds, autoMs, naiveMs, maxError } =
+    JSON.parse(stdout);
+  deepStrictEqual([backend, width, height], ["wasm", 61, 3]);
+  ok(scheduleSeconds > 0 && autoMs > 0 && naiveMs > 0 && maxError < 1e-5);
+});
+
+Deno.test("schedule refuses an unknown pipeline and a bad size", async () => {
+  for (
+    const [args, message] of [
+      [["sharpen"], /"sharpen", expected one of blur, unsharp/],
+      [["blur", "--size", "0x5"], /--size is "0x5"/],
+      [["conv", "--size", "30000x30000"], /the most/],
+    ] as const
+  ) {
+    const { code, stderr } = await runCli(["schedule", ...args]);
+    strictEqual(code, 2, stderr);
+    match(stderr, message);
+  }
+});
