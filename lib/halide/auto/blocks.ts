@@ -141,9 +141,18 @@ function registersFor(stage: Stage, strategy: Strategy): number {
     const counts = works.filter((work) => work.loads > 0)
       .map(({ mask }) => product(copies.filter((_, d) => mask >> d & 1)))
       .filter((count) => count < all);
-    shared = Math.max(shared, Math.min(...counts, counts.length > 1 ? all : 1));
+    const [singles, others] = [
+      counts.filter((n) => n === 1),
+      counts.filter((n) => n > 1),
+    ];
+    const held = singles.length + (others.length > 1 ? Math.min(...others) : 0);
+    shared = Math.max(shared, held, 1);
   });
-  return all + shared + 1;
+  // A long reduction can afford to park the results of the others in memory.
+  const brief = stage.parts.filter(({ reduction, domain }) =>
+    reduction !== undefined && volumeOf(domain) < 32
+  );
+  return all * Math.max(1, brief.length) + shared + 1;
 }
 
 /** Every register block on `base` that fits the machine. */

@@ -1,5 +1,6 @@
 /** Phase 4: writes the loops of each group as directives. */
 import { freshName } from "../algorithm.ts";
+import type { SizedFunc } from "../bounds/program.ts";
 import type { Directive, DirectiveName } from "../schedule/directives.ts";
 import { product } from "./accesses.ts";
 import type { Group, PricedTiling, Search } from "./groups.ts";
@@ -109,6 +110,20 @@ export function boxIn(group: Group, stage: Stage): readonly number[] {
   return pieces.find((p) => p.stage === stage)?.extents ?? extentsOf(stage);
 }
 
+/** Unrolls every reduction loop of a function. */
+export function unrollDirectives(
+  { name: func, updates }: SizedFunc,
+): Directive[] {
+  return updates.flatMap(({ domain }, update) =>
+    domain.map(({ name }): Directive => ({
+      func,
+      update,
+      name: "unroll",
+      args: [name],
+    }))
+  );
+}
+
 export function groupDirectives(
   { model, constraints }: Search,
   group: Group,
@@ -128,7 +143,7 @@ export function groupDirectives(
         : { func, name: "computeAt", args: place },
     ];
     if (constraints.frozen.has(func)) return directives;
-    if (node.accumulates) {
+    if (node.form !== "staged") {
       directives.push({ func, name: "accumulate", args: [] });
     }
     node.stages.forEach((stage, i) => {

@@ -29,10 +29,7 @@ export function* inlineFunctions(
       gain: 0,
       rewritten: [],
     };
-    if (
-      producer.stages.length > 1 ||
-      (producer.func.updates.length > 0 && !producer.accumulates)
-    ) {
+    if (producer.func.updates.length > 0 && producer.form === "staged") {
       return { ...verdict, reason: "it has updates that need storage" };
     }
     const rewritten = consumers.map((node) => inlineInto(node, producer));

@@ -7,12 +7,13 @@ import { accessesOf, freshName, updateExpressions } from "../algorithm.ts";
 import { paramRanges } from "../bounds/infer.ts";
 import {
   lengthOf,
+  pointsOf,
   type Program,
   type SizedFunc,
   type SizedUpdate,
   volumeOf,
 } from "../bounds/program.ts";
-import { isPointwise, pureDimensions } from "../dependence.ts";
+import { pureDimensions } from "../dependence.ts";
 
 /** A loop of a stage whose iterations may run in any order. */
 export interface Dimension extends ir.Range {
@@ -44,11 +45,16 @@ export interface Stage {
   readonly names: Set<string>;
 }
 
+/**
+ * How updates run: as stages of their own, in an accumulator for each point, or
+ * unrolled into one expression.
+ */
+export type Form = "staged" | "accumulated" | "unrolled";
+
 export interface Node {
   readonly func: SizedFunc;
   readonly stages: readonly Stage[];
-  /** Its updates are parts of its one stage. */
-  readonly accumulates: boolean;
+  readonly form: Form;
   /** The stored functions and inputs that it reads. */
   readonly sources: ReadonlySet<string>;
   /** The functions that were inlined into it. */
@@ -78,7 +84,7 @@ export function cached<K extends object, V>(
 }
 
 function nodeOf(
-  { func, accumulates }: Pick<Node, "func" | "accumulates">,
+  { func, form }: Pick<Node, "func" | "form">,
   stages: readonly Stage[],
   inlined: readonly string[],
 ): Node {
@@ -86,7 +92,7 @@ function nodeOf(
   const sources = new Set(accessesOf(...roots).map((call) => call.name));
   sources.delete(func.name);
   sources.delete(REGISTER);
-  return { func, stages, accumulates, sources, inlined };
+  return { func, stages, form, sources, inlined };
 }
 
 function stageOf(program: Program, func: SizedFunc, index?: number): Stage {
@@ -122,18 +128,42 @@ function stageOf(program: Program, func: SizedFunc, index?: number): Stage {
   };
 }
 
-/** With `inRegisters`, a reduction is one stage that accumulates each point. */
+function unrolledValue({ name, value: first, updates }: SizedFunc): ir.Expr {
+  let cell = first;
+  for (const { value, where, domain } of updates) {
+    for (const point of pointsOf(domain)) {
+      const values = new Map(point);
+      const step = ir.memoize<ir.Expr>((e, self) => {
+        if (e.kind === "var") return values.get(e.name) ?? e;
+        const isCell = e.kind === "access" && e.name === name;
+        return isCell ? cell : ir.mapOperands(e, self);
+      });
+      cell = ir.select(step(where ?? ir.TRUE), step(value), cell);
+    }
+  }
+  return cell;
+}
+
+/** Only a reduction with no dependence between points has a choice of form. */
 export function createNode(
   program: Program,
   func: SizedFunc,
-  inRegisters: boolean,
+  form: Form,
 ): Node {
   const pure = stageOf(program, func);
   const updates = [...func.updates.keys()]
     .filter((index) => volumeOf(func.updates[index].domain) > 0);
-  if (!inRegisters || func.updates.length === 0 || !isPointwise(func)) {
+  if (form === "staged") {
     const stages = updates.map((index) => stageOf(program, func, index));
-    return nodeOf({ func, accumulates: false }, [pure, ...stages], []);
+    return nodeOf({ func, form }, [pure, ...stages], []);
+  }
+  if (form === "unrolled") {
+    const roots = [pure.simplifier.simplify(unrolledValue(func))];
+    return nodeOf(
+      { func, form },
+      [{ ...pure, parts: [{ roots, domain: [] }] }],
+      [],
+    );
   }
   const cell = ir.access(REGISTER, func.type, pure.target.indices);
   const toCell = ir.rewriter((e) =>
@@ -145,7 +175,7 @@ export function createNode(
     return { roots, domain, reduction: func.name };
   });
   const renamed = parts.map((part) => transplant(pure, part, new Map(), []));
-  return nodeOf({ func, accumulates: true }, [{
+  return nodeOf({ func, form }, [{
     ...pure,
     parts: [...pure.parts, ...renamed],
   }], []);
@@ -172,7 +202,10 @@ function transplant(
   };
 }
 
-function inlineInStage(stage: Stage, { func, stages: [source] }: Node): Stage {
+function inlineInStage(
+  stage: Stage,
+  { func, form, stages: [source] }: Node,
+): Stage {
   const added: Part[] = [];
   const parts = stage.parts.map((part) => {
     const replace = ir.rewriter((e) => {
@@ -181,7 +214,7 @@ function inlineInStage(stage: Stage, { func, stages: [source] }: Node): Stage {
       const copies = source.parts.map((p) =>
         transplant(stage, p, values, part.domain)
       );
-      if (func.updates.length === 0) {
+      if (form !== "accumulated") {
         added.push(...copies.slice(1));
         return copies[0].roots[0];
       }

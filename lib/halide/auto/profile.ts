@@ -4,7 +4,7 @@
  */
 import * as ir from "../../ir/mod.ts";
 import { lengthOf, volumeOf } from "../bounds/program.ts";
-import { type Part, REGISTER, type Stage } from "./nodes.ts";
+import { hasRegisterBlock, type Part, REGISTER, type Stage } from "./nodes.ts";
 
 /** Operations that change with the same loops. */
 export interface Work {
@@ -23,6 +23,7 @@ export type Profile = readonly (readonly Work[])[];
 const SIMPLE = 0.3;
 const LOAD = 0.5;
 const STORE = 1;
+const BROADCAST = 1;
 /** For each lane of a gather or a scatter. */
 const LANE = 1.5;
 
@@ -141,10 +142,15 @@ class Profiler {
     if (others.some((index) => this.#varies(index))) return undefined;
     const stride = Math.abs(this.#strideOf(first));
     if (!(stride <= 4)) return undefined;
-    const { lanes } = this.#vectors;
-    // A clamped vector is a dense window and a computed permutation.
+    const { lanes, vector } = this.#vectors;
     if (this.#isClamped(first)) {
-      return stride > 2 || lanes <= 4 ? undefined : 1.5 + stride;
+      // At a border the vector is a dense window and a computed permutation.
+      const atBorder = stride > 2 || lanes <= 4 ? lanes * LANE : 1.5 + stride;
+      if (hasRegisterBlock(this.#stage)) return atBorder;
+      // Back ends split the two borders off a loop along a row.
+      const row = lengthOf(this.#stage.dimensions[vector]);
+      const share = Math.min(1, 2 * lanes / row);
+      return share * atBorder + (1 - share) * (stride === 1 ? 1.1 : 1 + stride);
     }
     if (stride !== 1) return 0.5 + Math.max(stride, 1);
     const { constant, terms } = this.#stage.simplifier.linear(first);
@@ -184,11 +190,19 @@ class Profiler {
         : cycles * scalar / LOAD;
       e.indices.forEach(cycles === undefined ? visit : address);
     };
+    // A loaded scalar is broadcast by its load, but a computed one is not.
+    const broadcast = ir.memoize<void>((e) => {
+      if (e.kind === "access" || ir.operandsOf(e).length === 0) return;
+      workOf(e).arithmetic += BROADCAST;
+    });
     const visit: (e: ir.Expr) => void = ir.memoize<void>((e) => {
       if (e.kind === "const" || e.kind === "var") return;
       if (e.kind !== "access") {
         workOf(e).arithmetic += arithmeticOf(e, this.#varies(e) ? lanes : 1);
-        for (const operand of ir.operandsOf(e)) visit(operand);
+        for (const operand of ir.operandsOf(e)) {
+          visit(operand);
+          if (this.#varies(e) && !this.#varies(operand)) broadcast(operand);
+        }
       } else if (e.name !== REGISTER) {
         workOf(e).loads++;
         transfer(e, LOAD, workOf(e));

@@ -3,17 +3,20 @@
  * each function, inline, group and tile, then write the loops.
  */
 import type { Algorithm } from "../algorithm.ts";
-import type { Program } from "../bounds/program.ts";
+import { type Program, type SizedFunc, volumeOf } from "../bounds/program.ts";
+import { isPointwise } from "../dependence.ts";
 import type { Machine } from "../machine.ts";
 import type { Directive } from "../schedule/directives.ts";
 import { isPlacement } from "../schedule/resolve.ts";
 import type { Steps } from "../steps.ts";
+import { cheapest } from "./blocks.ts";
 import { defaultModel } from "./default_model.ts";
-import { groupDirectives } from "./emit.ts";
+import { groupDirectives, unrollDirectives } from "./emit.ts";
 import { groupFunctions } from "./grouping.ts";
+import type { Search } from "./groups.ts";
 import { inlineFunctions } from "./inlining.ts";
 import { worldOf } from "./model.ts";
-import { createNode, type Node } from "./nodes.ts";
+import { createNode, type Form, type Node } from "./nodes.ts";
 import { paperModel } from "./paper_model.ts";
 import { constraintsOf } from "./partial.ts";
 import { createReport, type Report } from "./report.ts";
@@ -25,6 +28,25 @@ export interface SchedulerOptions {
   readonly machine: Machine;
   readonly model?: ModelName;
   readonly partial?: readonly Directive[];
+}
+
+/** Reductions of up to this many terms may be unrolled, like a 3×3×3 stencil. */
+const MAX_UNROLLED_TERMS = 27;
+
+function formsOf({ model, constraints }: Search, func: SizedFunc): Form[] {
+  const { name, updates } = func;
+  if (updates.length === 0 || !isPointwise(func)) return ["staged"];
+  const given = constraints.frozen.get(name);
+  if (given) return [given.accumulates ? "accumulated" : "staged"];
+  const inlined = constraints.placements.get(name)?.kind === "inline";
+  if (!model.registerBlocks && !inlined) return ["staged"];
+  const terms = updates.reduce((sum, { domain }) => sum + volumeOf(domain), 0);
+  const isFree = constraints.directives.every((d) =>
+    d.func !== name || isPlacement(d)
+  );
+  return isFree && terms <= MAX_UNROLLED_TERMS
+    ? ["unrolled", "accumulated"]
+    : ["accumulated"];
 }
 
 export function* scheduleProgram(
@@ -39,12 +61,17 @@ export function* scheduleProgram(
 
   const nodes = new Map<string, Node>();
   for (const func of program.funcs) {
-    const inRegisters = constraints.frozen.get(func.name)?.accumulates ??
-      (model.registerBlocks ||
-        constraints.placements.get(func.name)?.kind === "inline");
-    nodes.set(func.name, createNode(program, func, inRegisters));
+    const choices = formsOf(search, func).map((f) =>
+      createNode(program, func, f)
+    );
+    nodes.set(
+      func.name,
+      choices.length > 1 ? cheapest(choices, model.storedCost) : choices[0],
+    );
     yield { stage: "measuring", done: nodes.size, total: program.funcs.length };
   }
+  const unrolled = [...nodes.values()].filter(({ form }) => form === "unrolled")
+    .flatMap(({ func }) => unrollDirectives(func));
   const inlinings = yield* inlineFunctions(nodes, model, constraints);
   const { groups, verdicts } = yield* groupFunctions(search, nodes);
 
@@ -55,7 +82,7 @@ export function* scheduleProgram(
   const inlined = inlinings.filter(({ taken }) => taken).map((
     { producer },
   ): Directive => ({ func: producer, name: "computeInline", args: [] }));
-  const directives = [...partial, ...written, ...inlined]
+  const directives = [...partial, ...written, ...inlined, ...unrolled]
     .filter((d, i) =>
       i < partial.length || !isPlacement(d) || !placed.has(d.func)
     );

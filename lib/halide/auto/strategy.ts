@@ -33,6 +33,7 @@ export interface Strategy extends Vectors {
 const LATENCY = 4;
 const ROW_CYCLES = 6;
 const BLOCK_CYCLES = 8;
+const SPILL_CYCLES = 1;
 /** Scalar code also pays for its addresses, branches and conversions. */
 const SCALAR_PENALTY = 1.8;
 
@@ -44,6 +45,23 @@ function overlapped(a: number, b: number): number {
 /** How often a loop over `extent` runs its block; the last one is shifted. */
 function tripsOf({ block }: Strategy, extents: readonly number[]): number[] {
   return extents.map((extent, d) => Math.ceil(extent / block[d]));
+}
+
+/** Cycles to reload what unrolled copies share but registers cannot hold. */
+function spillCycles(
+  machine: Machine,
+  stage: Stage,
+  strategy: Strategy,
+): number {
+  const { unrolled, block } = strategy;
+  if (unrolled.length === 0) return 0;
+  const loadsOf = (unrolled: readonly number[]): number =>
+    profileOf(stage, { ...strategy, unrolled })[0]
+      .reduce((sum, { loads }) => sum + loads, 0);
+  const copies = product(unrolled.map((d) => block[d]));
+  const shared = copies * loadsOf([]) - loadsOf(unrolled);
+  const held = (copies - 1) * (machine.vectorRegisters - 4);
+  return SPILL_CYCLES * Math.max(0, shared - held);
 }
 
 /** Cycles with all data in the first-level cache. */
@@ -61,7 +79,7 @@ export function computeCycles(
   );
   const blocked = hasRegisterBlock(stage);
   const along = vector < 0 || blocked ? 1 : trips[vector];
-  let cycles = 0;
+  let cycles = spillCycles(machine, stage, strategy);
   profile.forEach((works, i) => {
     let [arithmetic, memory] = [0, 0];
     for (const work of works) {

@@ -1,5 +1,5 @@
 /** An algorithm at one size: every region is a box of plain numbers. */
-import type * as ir from "../../ir/mod.ts";
+import * as ir from "../../ir/mod.ts";
 import type { ParamDefinition } from "../algorithm.ts";
 
 /** A range of coordinates for each dimension, innermost first. */
@@ -53,6 +53,22 @@ export function lengthOf({ min, max }: ir.Range): number {
 
 export function volumeOf(box: Box): number {
   return box.reduce((volume, range) => volume * lengthOf(range), 1);
+}
+
+/** The values of the variables at each point of a domain, in order. */
+export function pointsOf(
+  domain: readonly (ir.Range & { readonly name: string })[],
+): [string, ir.Expr][][] {
+  let points: [string, ir.Expr][][] = [[]];
+  for (const range of domain) {
+    points = Array.from({ length: lengthOf(range) }, (_, i) => range.min + i)
+      .flatMap((at) =>
+        points.map((
+          point,
+        ): typeof point => [...point, [range.name, ir.toExpr(at)]])
+      );
+  }
+  return points;
 }
 
 export function boxOfShape(shape: readonly number[]): Box {

@@ -8,6 +8,7 @@ import { quote } from "../../core/errors.ts";
 import * as ir from "../../ir/mod.ts";
 import {
   lengthOf,
+  pointsOf,
   type SizedFunc,
   type SizedUpdate,
   volumeOf,
@@ -17,6 +18,7 @@ import {
   buildNest,
   inLoops,
   loopOf,
+  MAX_UNROLLED,
   type NestLoop,
   type Window,
 } from "./nest.ts";
@@ -108,12 +110,30 @@ export class BlockBuilder {
     return result;
   }
 
+  /** A function whose reduction loops are all unrolled, as one expression. */
+  #unrolled(func: SizedFunc, values: Values): ir.Expr {
+    let cell = this.evaluator(values)(func.value);
+    for (const { value, where, domain } of func.updates) {
+      for (const point of pointsOf(domain)) {
+        const all = new Map([...values, ...point]);
+        const evaluate = this.evaluator(all, { name: func.name, cell });
+        const condition = where ? evaluate(where) : ir.TRUE;
+        cell = ir.select(condition, evaluate(value), cell);
+      }
+    }
+    return cell;
+  }
+
   /** The final value of `func` at a point, with all of its updates applied. */
   valueAt(func: SizedFunc, point: readonly ir.Expr[]): ir.Expr {
     const context = this.#context;
     const { scope } = context;
     const values = new Map(func.vars.map((name, d) => [name, point[d]]));
-    if (func.updates.length === 0) return this.evaluator(values)(func.value);
+    const { stages: plans } = context.plans.get(func.name)!;
+    const flat = func.updates.every(({ domain }, i) =>
+      plans[i + 1].isUnrolledWhole() && volumeOf(domain) <= MAX_UNROLLED
+    );
+    if (flat) return this.#unrolled(func, values);
 
     const used = new Set(point.flatMap((e) => [...ir.variablesOf(e)]));
     const block = this.#block.filter(({ counter }) => used.has(counter.name));
@@ -131,9 +151,8 @@ export class BlockBuilder {
     const stages = [assign(values, func.value)];
     func.updates.forEach((update, i) => {
       if (volumeOf(update.domain) === 0) return;
-      const stage = context.plans.get(func.name)!.stages[i + 1];
       const windows = new Map(domainWindows(update));
-      const nest = buildNest(scope, func.name, stage, windows, "cut");
+      const nest = buildNest(scope, func.name, plans[i + 1], windows, "cut");
       const all = new Map([...values, ...nest.values]);
       const perLane = update.where && [...ir.variablesOf(update.where)].some(
         (v) => values.has(v),

@@ -35,7 +35,7 @@ export interface Nest {
 }
 
 /** Past this many copies of a body, an unrolled loop stays a loop. */
-const MAX_UNROLLED = 256;
+export const MAX_UNROLLED = 256;
 
 function extentsOf(
   stage: StageLoops,

@@ -72,6 +72,13 @@ export class StageLoops {
     return this.loops.findIndex((loop) => loop.name === name);
   }
 
+  /** Whether every loop is unrolled, and otherwise as it was written. */
+  isUnrolledWhole(): boolean {
+    return this.loops.every((loop, i) =>
+      loop === this.originals[i] && loop.mode === "unrolled"
+    );
+  }
+
   #find(name: string): Loop {
     const names = this.loops.map((loop) => loop.name).join(", ") || "none";
     return this.loops[this.indexOf(name)] ??
