@@ -32,7 +32,9 @@ const speed = defineExperiment({
     { part: "building", graph: "100,000 nodes" },
   ],
   run({ part, graph }, { seed, signal }) {
-    if (part === "compiled") return compareWithHalide(graph, seed, { signal });
+    if (part === "compiled") {
+      return compareWithHalide(NETWORKS[graph], seed, { signal });
+    }
     return part === "executor"
       ? scalarRate(graph, { signal })
       : buildScaling({ signal });

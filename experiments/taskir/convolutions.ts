@@ -18,7 +18,7 @@ interface Layer {
   readonly pool?: boolean;
 }
 
-interface Network {
+export interface Network {
   readonly channels: number;
   readonly side: number;
   readonly layers: readonly Layer[];

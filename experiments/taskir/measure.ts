@@ -14,7 +14,7 @@ import {
 import {
   asHalide,
   asTaskGraph,
-  NETWORKS,
+  type Network,
   randomTensors,
 } from "./convolutions.ts";
 
@@ -38,11 +38,10 @@ async function timeInTurns(
 
 /** Both sides are scheduled automatically, run on one thread, and return copies. */
 export async function compareWithHalide(
-  name: string,
+  network: Network,
   seed: number,
   job: JobOptions,
 ): Promise<Row> {
-  const network = NETWORKS[name];
   const tensors = randomTensors(network, seed);
   const options = { ...job, threads: 1, fuseMultiplyAdd: true };
   using graph = await compileGraph(asTaskGraph(network, tensors), options);
@@ -61,7 +60,7 @@ export async function compareWithHalide(
     0,
   );
   if (ours.length !== theirs.length || !(maxError < 1e-3)) {
-    throw bug(`${name} differs from Halide by ${maxError}`);
+    throw bug(`the graph differs from Halide by ${maxError}`);
   }
   const times = await timeInTurns(
     [runOurs, runDirect, () => resident.run()],
@@ -117,7 +116,7 @@ const SCALAR_GRAPHS: Readonly<Record<string, (g: GraphBuilder) => number[]>> = {
 
 export const SCALAR_GRAPH_NAMES: readonly string[] = Object.keys(SCALAR_GRAPHS);
 
-/** Counts firings, which are fewer than tokens: each sends one token or more. */
+/** Counts the tokens that are put on edges, and the firings that put them there. */
 export async function scalarRate(
   name: string,
   { signal }: JobOptions,

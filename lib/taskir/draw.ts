@@ -9,11 +9,12 @@ import {
 } from "../charts/graph.ts";
 import { formatShape } from "../core/tensor.ts";
 import { checkOptionNames } from "../core/validate.ts";
+import { linkType } from "./edge_types.ts";
 import type { TaskGraph } from "./graph.ts";
 import { kindOf } from "./kinds/mod.ts";
 import type { TaskNode } from "./nodes.ts";
 import { formatBox, formatType } from "./tokens.ts";
-import { analyse, type Link, linkType, type Site } from "./verify.ts";
+import { analyse, type Link, type Site } from "./verify.ts";
 
 /** Options of {@link drawGraph} and {@link graphToDot}. */
 export interface DrawOptions {

@@ -3,23 +3,11 @@ import { badValue, quote } from "../../core/errors.ts";
 import { checkChoice, checkInteger, checkNumber } from "../../core/validate.ts";
 import { emptySynapses, type FlatSynapses } from "../../snn/simulate/flat.ts";
 import { RESETS } from "../../snn/simulate/model.ts";
-import { ACTIVATIONS } from "../kinds/neuron.ts";
+import { ACTIVATIONS, LIF_CONSTANTS } from "../kinds/neuron.ts";
 import type { ClusterNode } from "../nodes.ts";
 import { checkList } from "../tokens.ts";
 
-const LIF_NUMBERS = [
-  "V_REST",
-  "V_RESET",
-  "V_TH0",
-  "VTH_ALPHA",
-  "VTH_BETA",
-  "VTH_INCRE",
-  "TW",
-  "VLEAKY_ALPHA",
-  "VLEAKY_BETA",
-  "initialV",
-  "refractorySteps",
-] as const;
+const LIF_NUMBERS = [...LIF_CONSTANTS, "initialV", "refractorySteps"] as const;
 
 export const NO_SYNAPSES: FlatSynapses = emptySynapses(0);
 export const SYNAPSE_COLUMNS = Object.keys(

@@ -13,21 +13,10 @@ import {
 import type { Value } from "../build/loop_spec.ts";
 import { convolution } from "../build/windows.ts";
 import type { GraphBuilder } from "../builder.ts";
+import { LIF_CONSTANTS } from "../kinds/neuron.ts";
 import type { LifNeuron } from "../nodes.ts";
 
 const MAX_DENSE_WEIGHTS = 2 ** 26;
-
-const SHARED = [
-  "V_TH0",
-  "V_RESET",
-  "V_REST",
-  "VLEAKY_ALPHA",
-  "VLEAKY_BETA",
-  "VTH_ALPHA",
-  "VTH_BETA",
-  "VTH_INCRE",
-  "TW",
-] as const;
 
 export function notRegular(name: string, reason: string): Error {
   return badValue(
@@ -43,7 +32,7 @@ function sharedNeuron(
   if (population.kind !== "lif" || !population.spiking) {
     throw notRegular(name, "it is not spiking LIF");
   }
-  const varying = SHARED.find((attribute) =>
+  const varying = LIF_CONSTANTS.find((attribute) =>
     typeof population[attribute] !== "number"
   );
   if (varying) throw notRegular(name, `its neurons differ in ${varying}`);
@@ -58,7 +47,7 @@ function sharedNeuron(
     throw notRegular(name, `a loop node's neurons have no setting ${extra[0]}`);
   }
   const attributes = Object.fromEntries(
-    SHARED.map((attribute) => [attribute, population[attribute]]),
+    LIF_CONSTANTS.map((attribute) => [attribute, population[attribute]]),
   );
   return [{ type: "LIF", ...attributes }, population.bias];
 }

@@ -34,25 +34,24 @@ export function activate(activation: Activation, u: ir.Expr): ir.Expr {
   }
 }
 
-const LIF_ATTRIBUTES = [
+/** The attributes that remain once `TAU_M` and `V_EXT` are folded into the leak. */
+export const LIF_CONSTANTS = [
   "V_TH0",
   "V_RESET",
   "V_REST",
-  "V_EXT",
-  "TAU_M",
   "VLEAKY_ALPHA",
   "VLEAKY_BETA",
   "VTH_ALPHA",
   "VTH_BETA",
   "VTH_INCRE",
   "TW",
-];
+] as const;
 
 /** A LIF neuron with defaults filled in, and its leak in the discrete form. */
 export type LifConstants = LifDynamics<number>;
 
 export function lifConstants(neuron: LifNeuron): LifConstants {
-  const known = ["type", "surrogateWidth", ...LIF_ATTRIBUTES];
+  const known = ["type", "surrogateWidth", "TAU_M", "V_EXT", ...LIF_CONSTANTS];
   checkOptionNames("a LIF neuron", neuron, known);
   return dynamicsAt(resolveLif("neuron", neuron, 1, 1), 0) as LifConstants;
 }

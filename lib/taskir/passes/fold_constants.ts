@@ -1,6 +1,7 @@
 import type { Edge, TaskGraph } from "../graph.ts";
 import type { DataNode, TaskNode } from "../nodes.ts";
-import { type Actor, Executor } from "../run/executor.ts";
+import type { Actor } from "../run/actor.ts";
+import { Executor } from "../run/executor.ts";
 import type { Token } from "../tokens.ts";
 import { analyse } from "../verify.ts";
 import { edited, nameMaker } from "./edit.ts";

@@ -4,12 +4,13 @@
  */
 import { badValue } from "../../core/errors.ts";
 import * as ir from "../../ir/mod.ts";
+import { linkType } from "../edge_types.ts";
 import type { Box, TokenType } from "../graph.ts";
 import { nodeLabel } from "../kinds/contract.ts";
 import { axisLoops, balanced } from "../kinds/loop.ts";
 import type { LoopNode, TaskNode } from "../nodes.ts";
 import type { Token } from "../tokens.ts";
-import { type Analysis, type Link, linkType, type Site } from "../verify.ts";
+import type { Analysis, Link, Site } from "../verify.ts";
 import { nameMaker, producersFirst } from "./edit.ts";
 
 /** A tensor that is written once. */

@@ -1,7 +1,8 @@
 /** Finds out who waits for what once nothing can fire. */
 import { asInputError, quote } from "../../core/errors.ts";
 import { nodeLabel } from "../kinds/contract.ts";
-import type { Actor, Channel, Executor } from "./executor.ts";
+import type { Actor, Channel } from "./actor.ts";
+import type { Executor } from "./executor.ts";
 
 /** One node that cannot fire. */
 export interface Wait {
