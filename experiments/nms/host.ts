@@ -1,5 +1,6 @@
 /** Host NMS against torchvision and ONNX Runtime. */
 import { join } from "node:path";
+import { cpuUsage } from "node:process";
 import { type Chart, lineChart } from "../../lib/charts/mod.ts";
 import { writeFile } from "../../lib/core/files.ts";
 import type { Row } from "../../lib/core/rows.ts";
@@ -17,6 +18,7 @@ import { runPeer, runPython, temporaryFolder } from "../peers/process.ts";
 const SIZES = [100, 1000, 10_000, 100_000, 1_000_000];
 const PEERS = ["torchvision", "onnxruntime"] as const;
 const PEER_LIMIT_SECONDS = 60;
+const SLOW_MS = 150;
 /** Below this, an input's memory is lost in the noise of the process's. */
 const MEMORY_FROM = 100_000;
 
@@ -88,6 +90,18 @@ async function memoryBytes(
   return Number(await runPeer(Deno.execPath(), args, { signal }));
 }
 
+/** As for the peers, a slow call goes by the CPU clock, which others disturb less. */
+async function timeMs(job: () => unknown): Promise<number> {
+  const cpuMs = (): number => {
+    const before = cpuUsage();
+    job();
+    const { user, system } = cpuUsage(before);
+    return (user + system) / 1000;
+  };
+  const first = cpuMs();
+  return first > SLOW_MS ? Math.min(first, cpuMs()) : await bestTimeMs(job);
+}
+
 function compare(
   ms: number,
   keep: Uint32Array,
@@ -140,12 +154,19 @@ export default defineExperiment<{ size: number | "real" }>({
     const prepared = await Promise.all(
       cases.map((one, i) => prepare(one, join(folder.path, `${i}`))),
     );
+    // A machine's speed drifts, so each side is timed in two spells.
+    const firstSpell = new Map<unknown, number>();
+    for (const job of prepared.flatMap(({ jobs }) => [...jobs.values()])) {
+      signal.throwIfAborted();
+      firstSpell.set(job, await timeMs(job));
+    }
     if (peers) onProgress({ stage: "timing the peers", done: 0 });
     const replies = !peers ? [] : await runPython<PeerReply[]>(
       new URL("../peers/nms.py", import.meta.url),
       {
         cases: prepared.map(({ request }) => request),
         limitSeconds: PEER_LIMIT_SECONDS,
+        slowMs: SLOW_MS,
       },
       { signal },
     );
@@ -156,7 +177,7 @@ export default defineExperiment<{ size: number | "real" }>({
       onProgress({ stage: "timing", done: i, total: cases.length });
       for (const [operator, job] of jobs) {
         signal.throwIfAborted();
-        const ms = await bestTimeMs(job);
+        const ms = Math.min(firstSpell.get(job)!, await timeMs(job));
         const { keep } = job();
         const weighed = operator === "nms" && boxes >= MEMORY_FROM;
         rows.push({

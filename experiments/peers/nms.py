@@ -75,10 +75,10 @@ def best_time(job):
     start = time.process_time()
     keep = job()
     first = time.process_time() - start
-    best = first if first > 0.5 else float("inf")
-    end = time.perf_counter() + 0.2
-    runs = 0
-    while first <= 0.5 and (runs < 3 or time.perf_counter() < end):
+    if 1000 * first > request["slowMs"]:
+        return 1000 * first, np.asarray(keep).tolist()
+    best, runs, end = float("inf"), 0, time.perf_counter() + 0.2
+    while runs < 3 or time.perf_counter() < end:
         start = time.perf_counter()
         job()
         best = min(best, time.perf_counter() - start)
@@ -106,14 +106,16 @@ def measure(make_jobs, case, batched):
         return json.load(file)
 
 
-def measure_peers(case, operator):
-    peers = {"torchvision": torchvision_jobs, "onnxruntime": onnxruntime_jobs}
-    batched = operator == "batchedNms"
-    return {name: measure(jobs, case, batched) for name, jobs in peers.items()}
-
-
-replies = [
-    {operator: measure_peers(case, operator) for operator in case["operators"]}
-    for case in request["cases"]
-]
+PEERS = {"torchvision": torchvision_jobs, "onnxruntime": onnxruntime_jobs}
+replies = [{name: {} for name in case["operators"]} for case in request["cases"]]
+for spell in range(2):
+    for case, reply in zip(request["cases"], replies):
+        for operator, by_peer in reply.items():
+            for peer, jobs in PEERS.items():
+                first = by_peer.get(peer)
+                if spell and (first is None or first["ms"] > request["slowMs"]):
+                    continue
+                result = measure(jobs, case, operator == "batchedNms")
+                if first is None or result["ms"] < first["ms"]:
+                    by_peer[peer] = result
 print(json.dumps(replies))

@@ -83,7 +83,10 @@ export function suppress(
   const count = ranking.sort(scores, scoreThreshold);
   const { order } = ranking;
   kept.configure(iouLimit, extreme);
-  const survivors = classes
+  // No IoU is above 1, and an index would crowd with boxes that are all alike.
+  const survivors = iouLimit >= 1
+    ? Math.min(count, maxOutput)
+    : classes
     ? sweepClasses(corners, ranking, count, kept, maxOutput, classes)
     : kept.sweep(corners, order, 0, count, maxOutput);
   const keep = new Uint32Array(survivors);

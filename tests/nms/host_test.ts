@@ -1,6 +1,7 @@
 import { deepStrictEqual, match, ok, throws } from "node:assert";
 import { Random } from "../../lib/core/random.ts";
 import { tensor } from "../../lib/core/tensor.ts";
+import { BIT_INDEX_CAPACITY } from "../../lib/nms/bit_index.ts";
 import { batchedNms, nms } from "../../lib/nms/mod.ts";
 import { randomDetections } from "../../lib/nms/scenes.ts";
 import { dataPath, testNeeding } from "../support/needs.ts";
@@ -36,7 +37,7 @@ testNeeding(["data"], "nms() matches the plain loop on face detectors", () => {
   }
 });
 
-/** Families of boxes that each strain the grid in another way. */
+/** Families of boxes that each strain the indexes in another way. */
 const FAMILIES: Record<string, (random: Random) => number[]> = {
   "small integers, with exact ties": (r) => {
     const [x, y] = [r.below(40), r.below(40)];
@@ -71,7 +72,7 @@ const FAMILIES: Record<string, (random: Random) => number[]> = {
 const THRESHOLDS = [0, 1e-5, 0.01, 0.25, 0.3, 0.5, 0.7, 0.9, 0.999, 1];
 
 for (const [family, makeBox] of Object.entries(FAMILIES)) {
-  Deno.test(`the grid matches the plain loop: ${family}`, () => {
+  Deno.test(`the indexes match the plain loop: ${family}`, () => {
     let mostKept = 0;
     for (let seed = 0; seed < 2 * THRESHOLDS.length; seed++) {
       const random = new Random(seed);
@@ -86,9 +87,31 @@ for (const [family, makeBox] of Object.entries(FAMILIES)) {
       deepStrictEqual([...keep], expected, `seed ${seed}`);
       mostKept = Math.max(mostKept, keep.length);
     }
-    ok(mostKept > 300, "enough boxes are kept to fill the grid");
+    ok(mostKept > 300, "enough boxes are kept to need an index");
   });
 }
+
+Deno.test("the hand-over to the grid matches the plain loop", () => {
+  for (const [seed, iouThreshold] of [0.15, 0.5, 0.8].entries()) {
+    const random = new Random(seed);
+    const makers = Object.values(FAMILIES).slice(0, 4);
+    const boxes = Array.from({ length: 4800 }, () => {
+      const shift = 1000 * random.below(iouThreshold < 0.2 ? 50 : 2);
+      return makers[random.below(4)](random).map((corner) => corner + shift);
+    });
+    const scores = boxes.map(() => random.float());
+    const expected = plainNms(boxes, scores, { iouThreshold });
+    const solid = expected.filter((i) =>
+      boxes[i][2] > boxes[i][0] && boxes[i][3] > boxes[i][1]
+    );
+    ok(solid.length > BIT_INDEX_CAPACITY + 200, `${solid.length} are kept`);
+    deepStrictEqual(
+      [...nms(boxes, scores, iouThreshold).keep],
+      expected,
+      `seed ${seed}`,
+    );
+  }
+});
 
 Deno.test("classes, score thresholds and limits match the plain loop", () => {
   for (let seed = 0; seed < 18; seed++) {
@@ -108,6 +131,29 @@ Deno.test("classes, score thresholds and limits match the plain loop", () => {
       plainNms(rowsOf(boxes), scores, options, classes),
       `seed ${seed}`,
     );
+  }
+});
+
+Deno.test("boxes are ranked exactly, however the scores are spread", () => {
+  const spreads: ((random: Random) => number)[] = [
+    (r) => r.normal(),
+    (r) => r.below(3) ? 0.5 + r.below(5000) * 2 ** -24 : 1e30 * r.normal(),
+    (r) => [0, -0, 1e-45, -Infinity, Infinity][r.below(5)],
+  ];
+  for (const count of [0, 1, 2, 3, 64, 65, 1000, 16_384, 16_385]) {
+    for (const spread of spreads) {
+      const random = new Random(count);
+      const scores = Float32Array.from({ length: count }, () => spread(random));
+      const ranked = [...scores.keys()].sort((i, j) =>
+        scores[j] - scores[i] || i - j
+      );
+      const points = new Float32Array(4 * count);
+      deepStrictEqual([...nms(points, scores).keep], ranked);
+      deepStrictEqual(
+        [...nms(points, scores, { scoreThreshold: 0 }).keep],
+        ranked.filter((box) => scores[box] > 0),
+      );
+    }
   }
 });
 
