@@ -200,6 +200,11 @@ for name in request["names"]:
     for weight in net.parameters():
         if len(weight.shape) == 1:
             weight.set_value(weight.numpy() + random.uniform(-0.2, 0.2, weight.shape).astype("float32"))
+    if hasattr(paddle.vision.models, name):
+        # Without fitted statistics the input fades, and only the last biases count.
+        for layer in net.sublayers():
+            layer._momentum = 0.0
+        net(paddle.to_tensor(inputs["x"]))
     net.eval()
     specs = [paddle.static.InputSpec([None, *v.shape[1:]], "float32", k) for k, v in inputs.items()]
     path = os.path.join(request["folder"], name)
