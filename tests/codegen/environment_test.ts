@@ -112,5 +112,6 @@ testNeeding(
       },
     );
     strictEqual(code, 0, stdout);
+    match(stdout, /1 passed/);
   },
 );

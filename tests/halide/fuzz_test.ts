@@ -25,6 +25,9 @@ import { randomSchedule } from "./fuzz/schedules.ts";
 /** Legal schedules can recompute exponentially much; those are drawn again. */
 const MOST_WORK = 2e6;
 
+/** GCC 12 drops a loop nest of this one unless told to keep null checks. */
+const MISCOMPILED_BY_GCC = 2033;
+
 /** An upper bound on the expression nodes that a statement evaluates. */
 function workOf(s: ir.Stmt, ranges = new Map<string, ir.Range>()): number {
   const range = ir.rangeFinder(({ name }) => ranges.get(name));
@@ -125,7 +128,10 @@ Deno.test("no schedule changes a random pipeline's values or leaves a buffer", a
 testBackends(
   "random pipelines give the interpreter's values",
   async (backend) => {
-    const seeds = fuzzSeeds(backend === "c" ? 24 : 100);
+    const seeds = [
+      ...fuzzSeeds(backend === "c" ? 24 : 100),
+      MISCOMPILED_BY_GCC,
+    ];
     while (seeds.length > 0) {
       const cases = await Promise.all(
         seeds.splice(0, 25).map((seed) => randomCase(seed, backend)),

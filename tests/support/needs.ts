@@ -38,7 +38,9 @@ const known = new Map<Need, boolean>();
 
 function probe(need: Need) {
   if (need === "data") return exists(DATA);
-  if (need === "cc") return succeeds(Deno.env.get("CC") ?? "cc", "--version");
+  if (need === "cc") {
+    return succeeds((Deno.env.get("CC") ?? "cc").split(" ")[0], "--version");
+  }
   const name = need.slice(need.indexOf(":") + 1);
   if (need.startsWith("path:")) return exists(name);
   if (need.startsWith("program:")) return succeeds("which", name);

@@ -94,6 +94,9 @@ export function cSource(
       "-O2",
       "-fwrapv",
       "-fno-strict-aliasing",
+      // Without this, GCC 12 can mistake an address that it computed itself for
+      // a null pointer, and drop the call of a function as having no effect.
+      "-fno-delete-null-pointer-checks",
       "-fno-math-errno",
       "-fno-tree-vectorize",
       `-ffp-contract=${fuses ? "fast" : "off"}`,
