@@ -36,9 +36,9 @@ const SUBJECTS: Readonly<Record<string, Subject>> = {
       }),
     options: { capacity: 2 },
   },
-  "small planted": {
-    build: () => plantedNetwork({ neurons: 32, clusterSize: 8 }),
-    options: { capacity: 8, exact: true },
+  "small reservoir": {
+    build: () => reservoirNetwork({ neurons: 49, fanOut: 5, dimensions: 2 }),
+    options: { capacity: 7, exact: true },
   },
   "planted": {
     build: () =>
@@ -171,7 +171,7 @@ export default defineExperiment({
   grid: [
     ...Object.keys(SUBJECTS).map((network) => ({ study: "networks", network })),
     { study: "capacity", network: "planted" },
-    { study: "methods", network: "small planted" },
+    { study: "methods", network: "small reservoir" },
     { study: "methods", network: "reservoir" },
   ],
   timed: true,

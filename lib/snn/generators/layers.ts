@@ -84,6 +84,7 @@ function checkList(
  * @example A 3 × 3 kernel on a 4 × 4 input
  * ```ts
  * import { strictEqual } from "node:assert";
+ * import { convNetwork } from "@neuroloom/lab";
  *
  * const network = convNetwork({ input: [1, 4, 4], layers: [{ channels: 1, padding: 0 }] });
  * strictEqual(network.targets.length, 2 * 2 * 9);
@@ -180,6 +181,7 @@ function convolve(
  * @example
  * ```ts
  * import { strictEqual } from "node:assert";
+ * import { mlpNetwork } from "@neuroloom/lab";
  *
  * strictEqual(mlpNetwork({ layers: [4, 3, 2] }).targets.length, 12 + 6);
  * ```

@@ -36,6 +36,7 @@ const PROBABILITIES = [
  * @example
  * ```ts
  * import { strictEqual } from "node:assert";
+ * import { microcircuitNetwork } from "@neuroloom/lab";
  *
  * strictEqual(microcircuitNetwork({ scale: 0.01 }).names?.length, 772);
  * ```

@@ -36,6 +36,7 @@ export interface PlantedNetwork extends Network {
  * @example Two cliques
  * ```ts
  * import { strictEqual } from "node:assert";
+ * import { plantedNetwork } from "@neuroloom/lab";
  *
  * const cliques = plantedNetwork({ neurons: 8, clusterSize: 4, inside: 1, outside: 0 });
  * strictEqual(cliques.targets.length, 2 * 4 * 3);

@@ -43,6 +43,7 @@ interface Kernel {
  * @example
  * ```ts
  * import { ok } from "node:assert";
+ * import { reservoirNetwork } from "@neuroloom/lab";
  *
  * const reservoir = reservoirNetwork({ neurons: 1000, fanOut: 10 });
  * ok(reservoir.targets.length > 6000 && reservoir.targets.length < 10_000);

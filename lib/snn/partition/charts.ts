@@ -52,7 +52,7 @@ function densities(
  * @example
  * ```ts
  * import { match } from "node:assert";
- * import { partition, plantedNetwork } from "../mod.ts";
+ * import { matrixChart, partition, plantedNetwork } from "@neuroloom/lab";
  *
  * const network = plantedNetwork({ neurons: 60, clusterSize: 20 });
  * const result = await partition(network, { capacity: 20, effort: "fast" });
@@ -94,7 +94,7 @@ export function matrixChart(
     type: "quantitative",
     title,
     scale: { domain: [0, Math.max(1, n)], nice: false, reverse: field === "y" },
-    axis: { grid: false, tickCount: 4, tickMinStep: 1, format: "~s" },
+    axis: { grid: false, tickCount: 4, tickMinStep: 1, format: ",d" },
   });
   const color = {
     field: "density",
@@ -104,6 +104,7 @@ export function matrixChart(
       type: "sqrt",
       domain: [0, densest],
       range: ["#ffffff", "#08306b"],
+      interpolate: "rgb",
     },
     legend: { format: ".2~p" },
   };

@@ -11,7 +11,8 @@ import {
   runCycle,
 } from "./search/multilevel.ts";
 import { type Plan, planSearch } from "./search/plan.ts";
-import { packGroups, rebalance } from "./search/rebalance.ts";
+import { compact, packGroups } from "./search/pack.ts";
+import { rebalance } from "./search/rebalance.ts";
 import type { CycleHandlers } from "./search/worker.ts";
 import type { Method } from "./types.ts";
 
@@ -70,8 +71,7 @@ export async function minimiseCut(
   if (!rebalance(problem, clusterOf)) {
     rebalance({ ...problem, clusters: useful + graph.size }, clusterOf);
   }
-  packGroups({ ...problem, clusters: graph.size }, clusterOf);
-  return clusterOf;
+  return compact(graph, capacity, clusterOf);
 }
 
 /** Isolated vertices fit wherever room is left, so they need none reserved. */
@@ -107,7 +107,7 @@ async function runPlan(
   onImproved?: (method: string, cut: number) => void,
 ): Promise<Candidate | undefined> {
   const { effort, methods = HEURISTICS, seed, signal, stop } = search;
-  const plan = planSearch(problem, effort, methods, seed);
+  const plan = planSearch(problem.graph, effort, methods, seed);
   const cycles = plan.starts + plan.generations * plan.brood;
   using pool = new WorkerPool<CycleHandlers>(
     new URL("./search/worker.ts", import.meta.url),

@@ -35,6 +35,7 @@ const BOUND_BEFORE_PROOF = 72;
  * @example Neurons 0 and 2 belong together, and so do 1 and 3
  * ```ts
  * import { deepStrictEqual, strictEqual } from "node:assert";
+ * import { partition } from "@neuroloom/lab";
  *
  * const network = {
  *   offsets: Uint32Array.of(0, 2, 4, 6, 8),

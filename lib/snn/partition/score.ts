@@ -41,6 +41,7 @@ export const LIMIT_NAMES = [
  * @example Two neurons that feed each other
  * ```ts
  * import { strictEqual } from "node:assert";
+ * import { scorePartition } from "@neuroloom/lab";
  *
  * const pair = { offsets: Uint32Array.of(0, 1, 2), targets: Uint32Array.of(1, 0) };
  * strictEqual(scorePartition(pair, [0, 0]).quality, 0.5);

@@ -9,7 +9,7 @@
  *
  * Each cluster's price follows its overload, so it settles at what a place in
  * that cluster is worth, and single moves trade places freely. The stiffness
- * rises as the temperature falls, which squeezes the overload out.
+ * rises at the end of the cooling, which squeezes the overload out.
  */
 import type { Random } from "../../../core/random.ts";
 import { total } from "../graph.ts";
@@ -33,6 +33,12 @@ export interface Schedule {
 
 /** The largest vertex × cluster table: 64 MB. */
 const MAX_TABLE_CELLS = 2 ** 24;
+
+/** The heat at which hardly any move is made that loses. */
+const COLD = 0.05;
+
+/** The end of the schedule, in which it stiffens and cools faster. */
+const FINAL_SHARE = 0.2;
 
 /**
  * The size of a typical gain: the mean over vertices of √Σ weight², counting
@@ -60,7 +66,27 @@ function gainScale(
     if (squares > 0) linked++;
   }
   if (linked === 0) return 1;
-  return roots / linked * Math.max(inside / all, 1 / clusters) ** 0.5;
+  return roots / linked * Math.sqrt(Math.max(inside / all, 1 / clusters));
+}
+
+/** The first and last temperature and stiffness, in the graph's own units. */
+function climate(
+  problem: CutProblem,
+  clusterOf: Int32Array,
+  heat: number,
+): Record<"hot" | "cold" | "soft" | "firm", number> {
+  const { graph, capacity } = problem;
+  const scale = gainScale(problem, clusterOf);
+  const meanWeight = total(graph.vertexWeights) / graph.size;
+  const firm = scale / meanWeight ** 2;
+  // Large clusters can overflow by more vertices without changing their shape.
+  const give = Math.max(1, capacity / meanWeight / 10) ** 0.7;
+  return {
+    hot: heat * scale,
+    cold: Math.min(heat, COLD) * scale,
+    soft: 0.8 * firm / give,
+    firm,
+  };
 }
 
 /**
@@ -74,50 +100,35 @@ export function anneal(
   random: Random,
   stopped: () => boolean,
 ): void {
-  const { graph, capacity } = problem;
-  const useTable =
-    graph.size * problem.clusters <= Math.min(MAX_TABLE_CELLS, 1 * work);
+  const { graph, clusters } = problem;
+  const useTable = graph.size * clusters <= Math.min(MAX_TABLE_CELLS, work);
   const start = (): Walk =>
     new (useTable ? TableWalk : ScanWalk)(problem, clusterOf, random);
-  const scale = gainScale(problem, clusterOf);
-  const meanWeight = total(graph.vertexWeights) / graph.size;
-  const hot = heat * scale;
-  const cold = Math.min(hot, 0.05 * scale);
-  // Large clusters can overflow by more vertices without changing their shape.
-  const give = Math.max(1, capacity / meanWeight / 10) ** 0.7;
-  const firm = 0.5 * scale / meanWeight ** 2;
-  const soft = 0.8 * scale / meanWeight ** 2 / give;
-
-  if (stopped()) {
-    if (strict) rebalance(problem, clusterOf);
-    return;
-  }
-  const walk = start();
-  const tail = 0.2;
+  const { hot, cold, soft, firm } = climate(problem, clusterOf, heat);
+  let walk: Walk | undefined;
   for (let sweep = 1, time = 0; time < 1 && !stopped(); sweep++) {
+    walk ??= start();
     time = Math.min(1, Math.max(sweep / sweeps, walk.work / work));
-    const priceStep = Math.min(
-      0.5,
-      2 * Math.sqrt(Math.max(time, 1 / sweeps) / sweep),
-    );
-    const late = Math.max(0, (time - 1 + tail) / tail);
-    const temperature = (hot + (cold - hot) * time ** 1) * (1 - 0.7 * late);
-    walk.reprice(
-      strict ? soft * (2 * firm / soft) ** late : soft,
-      priceStep,
-    );
-    walk.sweep(temperature);
+    const late = Math.max(0, 1 - (1 - time) / FINAL_SHARE);
+    // The longer the schedule, the more gently prices can follow.
+    const priceStep = Math.min(0.5, 2 * Math.sqrt(time / sweep));
+    walk.reprice(strict ? soft * (firm / soft) ** late : soft, priceStep);
+    walk.sweep((hot + (cold - hot) * time) * (1 - 0.7 * late));
   }
   if (!strict) return;
-  const feasible = walk.isFeasible();
-  if (!feasible) rebalance(problem, clusterOf);
+  if (!walk?.isFeasible()) {
+    rebalance(problem, clusterOf);
+    walk = undefined;
+  }
   if (stopped()) return;
-  const polish = feasible ? walk : start();
-  polish.forbidOverload();
-  const limit = polish.work + 0.1 * work;
-  const rounds = Math.ceil(sweeps * 0.02);
+
+  // A few sweeps under the hard limit repair what rebalancing broke.
+  walk ??= start();
+  walk.forbidOverload();
+  const limit = walk.work + work / 10;
+  const rounds = Math.ceil(sweeps / 50);
   for (let left = rounds - 1; left >= 0 && !stopped(); left--) {
-    if (polish.work > limit) left = 0;
-    polish.sweep(0.5 * cold * left / rounds);
+    if (walk.work > limit) left = 0;
+    walk.sweep(cold / 2 * left / rounds);
   }
 }

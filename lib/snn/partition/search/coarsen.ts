@@ -114,7 +114,8 @@ function propagate(
   // collide, which at worst sends a vertex to another neighbouring group.
   const weights = new Int32Array(Math.min(size, SLOT_MASK + 1));
   const labels = new Int32Array(size + 1);
-  for (let round = 0; round < 2; round++) {
+  const rounds = neighbours.length < 2e6 ? 3 : 2;
+  for (let round = 0; round < rounds; round++) {
     // While vertices are still alone, a stretch of a long row chooses as well.
     const most = round === 0 ? 32 : size;
     for (let i = 0; i < size; i++) {

@@ -46,7 +46,7 @@ export async function evolve(
     const left = 1 - generation / plan.generations;
     const stock = Math.min(
       population.length,
-      Math.max(plan.brood, Math.ceil(left * 1 * population.length)),
+      Math.max(plan.brood, Math.ceil(left * population.length)),
     );
     const places = random.shuffle(Array.from({ length: stock }, (_, i) => i))
       .slice(0, plan.brood);

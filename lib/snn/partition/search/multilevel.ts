@@ -2,11 +2,11 @@
 import { Random } from "../../../core/random.ts";
 import { cutWeight, type Graph, total } from "../graph.ts";
 import type { CutProblem } from "../problem.ts";
-import { anneal } from "./anneal.ts";
+import { anneal, type Schedule } from "./anneal.ts";
 import { bisectRecursively } from "./bisect.ts";
 import { coarsen, type Coarsening, restrict } from "./coarsen.ts";
-import { gather, identity, largest, loadsOf, overlay } from "./labels.ts";
-import { packGroups } from "./rebalance.ts";
+import { gather, identity, loadsOf, overlay } from "./labels.ts";
+import { packGroups } from "./pack.ts";
 import { sparsify } from "./sparsify.ts";
 
 /** What one cycle does. */
@@ -65,15 +65,14 @@ export function runCycle(
     within?: Int32Array,
   ): Int32Array => {
     const here = { ...problem, graph };
-    const strict = graph === problem.graph;
     report(`coarsening ${graph.size} vertices`);
-    const roomToMerge =
-      total(graph.vertexWeights) < 0.5 * maxWeight * graph.size;
+    const roomToMerge = 2 * total(graph.vertexWeights) < maxWeight * graph.size;
     const level = roomToMerge && !stopped()
       ? coarsen(graph, { method, maxWeight, growth, within }, random)
       : undefined;
+    const schedule = scheduleFor(graph, problem.graph, cycle);
     const clusterOf = level === undefined
-      ? start ?? firstPartition(here, cycle, random, stopped)
+      ? start ?? firstPartition(here, cycle, schedule.work, random, stopped)
       : gather(
         solve(
           level.graph,
@@ -83,19 +82,7 @@ export function runCycle(
         level.coarseOf,
       );
     report(`refining ${graph.size} vertices`);
-    const shrink = graph.neighbours.length / problem.graph.neighbours.length;
-    anneal(
-      here,
-      clusterOf,
-      strict ? { ...cycle, strict } : {
-        sweeps: Math.max(100, Math.ceil(0.2 * cycle.sweeps)),
-        work: 1 + 0.7 * Math.sqrt(shrink) * cycle.work,
-        heat: cycle.coarseHeat,
-        strict,
-      },
-      random,
-      stopped,
-    );
+    anneal(here, clusterOf, schedule, random, stopped);
     return clusterOf;
   };
   return parents.length === 0 ? solve(problem.graph) : solve(
@@ -105,34 +92,71 @@ export function runCycle(
   );
 }
 
+function scheduleFor(level: Graph, input: Graph, cycle: Cycle): Schedule {
+  if (level === input) return { ...cycle, strict: true };
+  const shrink = level.neighbours.length / input.neighbours.length;
+  return {
+    sweeps: Math.max(100, Math.ceil(cycle.sweeps / 5)),
+    work: 1 + 0.7 * Math.sqrt(shrink) * cycle.work,
+    heat: cycle.coarseHeat,
+    strict: false,
+  };
+}
+
 /**
- * Bisection fills clusters evenly, which suits most graphs. Where a graph has
- * communities of other sizes, merging bottom-up finds them instead.
+ * Bisection into few, full clusters suits most graphs. Communities somewhat
+ * smaller than the capacity need more clusters, since annealing dissolves spare
+ * ones easily but hardly founds any; those of mixed sizes are found bottom-up.
+ * Each start is annealed briefly, and the best goes on.
  */
 function firstPartition(
   problem: CutProblem,
-  { tries }: Cycle,
+  { tries, coarseHeat: heat }: Cycle,
+  work: number,
   random: Random,
   stopped: () => boolean,
 ): Int32Array {
   const { graph, capacity } = problem;
-  const even = Math.ceil(1.03 * total(graph.vertexWeights) / capacity);
-  const clusters = Math.min(problem.clusters, even);
+  const weight = total(graph.vertexWeights);
+  const few = Math.min(problem.clusters, Math.ceil(1.03 * weight / capacity));
   if (tries === 0) {
-    return random.shuffle(identity(graph.size)).map((v) => v % clusters);
+    return random.shuffle(identity(graph.size)).map((v) => v % few);
   }
-  const split = bisectRecursively(
-    { graph: sparsify(graph), capacity, clusters },
-    tries,
-    random,
-    stopped,
-  );
-  if (stopped()) return split;
-  const merged = agglomerate(problem, random);
-  const fits = largest(loadsOf(graph, merged, problem.clusters)) <= capacity;
-  return fits && cutWeight(graph, merged) < cutWeight(graph, split)
-    ? merged
-    : split;
+  // For very many tiny clusters, bisection is slow and sees nothing more.
+  if (capacity <= 16 && few > 512) return agglomerate(problem, random);
+  const sparse = sparsify(graph);
+  const bisect = (clusters: number, capacity: number): Int32Array =>
+    bisectRecursively(
+      { graph: sparse, capacity, clusters },
+      tries,
+      random,
+      stopped,
+    );
+  const starts = [bisect(few, capacity)];
+  const many = Math.min(problem.clusters, Math.ceil(1.7 * few));
+  if (many > 1.1 * few && !stopped()) {
+    starts.push(
+      bisect(many, Math.min(capacity, Math.ceil(1.15 * weight / many))),
+    );
+  }
+  if (!stopped()) {
+    const merged = agglomerate(problem, random);
+    if (evaluate(problem, merged).excess === 0) starts.push(merged);
+  }
+  if (starts.length === 1 || stopped()) return starts[0];
+  const schedule = {
+    sweeps: 40,
+    work: work / starts.length,
+    heat,
+    strict: false,
+  };
+  const costs = starts.map((clusterOf) => {
+    anneal(problem, clusterOf, schedule, random, stopped);
+    const { cut, excess } = evaluate(problem, clusterOf);
+    // Each unit of overload will cost about its share of the weight inside.
+    return cut + excess * (total(graph.edgeWeights) / 2 - cut) / weight;
+  });
+  return starts[costs.indexOf(Math.min(...costs))];
 }
 
 function agglomerate(problem: CutProblem, random: Random): Int32Array {

@@ -1,7 +1,7 @@
-/** Makes a partition meet the capacity, and removes needless clusters. */
+/** Makes a partition meet the capacity. */
 import type { CutProblem } from "../problem.ts";
 import { VertexHeap } from "./heap.ts";
-import { identity, largest, loadsOf, renumber, Tally } from "./labels.ts";
+import { largest, loadsOf, Tally } from "./labels.ts";
 
 /**
  * Moves vertices out of overfull clusters, those that cost least for their
@@ -70,33 +70,4 @@ export function rebalance(
     }
   }
   return largest(loads) <= capacity;
-}
-
-/**
- * Packs whole groups into at most `clusters` clusters, in place: the heaviest
- * first, each into the roomiest cluster, opening a new one only if it does not
- * fit there. Once none can be opened, clusters overflow. Never adds to the cut.
- */
-export function packGroups(
-  { graph, capacity, clusters }: CutProblem,
-  groupOf: Int32Array,
-): void {
-  const groups = renumber(groupOf);
-  const weights = loadsOf(graph, groupOf, groups);
-  const order = identity(groups).sort((a, b) =>
-    weights[b] - weights[a] || a - b
-  );
-  const roomiest = new VertexHeap(groups);
-  const clusterOfGroup = new Int32Array(groups);
-  for (const group of order) {
-    const open = roomiest.size;
-    const isNew = open === 0 ||
-      (open < clusters && roomiest.topKey < weights[group]);
-    const cluster = clusterOfGroup[group] = isNew ? open : roomiest.top;
-    roomiest.set(
-      cluster,
-      (isNew ? capacity : roomiest.topKey) - weights[group],
-    );
-  }
-  for (let v = 0; v < graph.size; v++) groupOf[v] = clusterOfGroup[groupOf[v]];
 }

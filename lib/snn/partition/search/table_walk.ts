@@ -4,6 +4,8 @@ import type { CutProblem } from "../problem.ts";
 import { identity } from "./labels.ts";
 import { EXPONENTIAL, nextBits, ramp, Walk } from "./walk.ts";
 
+const BATCH = 64;
+
 /** Offers each vertex the cluster of a random neighbour. */
 export class TableWalk extends Walk {
   /** The weight from vertex v to cluster c, at c · size + v. */
@@ -13,12 +15,15 @@ export class TableWalk extends Walk {
   private readonly active = identity(this.graph.size);
   private activeCount = this.graph.size;
   private readonly isActive = new Uint8Array(this.graph.size).fill(1);
+  private readonly offers = new Int32Array(2 * BATCH);
+  private readonly noises = new Float64Array(BATCH);
   #sweeps = 0;
 
   constructor(problem: CutProblem, clusterOf: Int32Array, random: Random) {
     super(problem, clusterOf, random);
     const { size, offsets, neighbours, edgeWeights } = problem.graph;
     const table = this.table = new Int32Array(size * problem.clusters);
+    this.work = table.length >> 1;
     const degrees = this.#degrees = new Int32Array(size);
     for (let v = 0; v < size; v++) {
       const row = clusterOf[v] * size;
@@ -33,35 +38,71 @@ export class TableWalk extends Walk {
     if (this.#sweeps % 8 === 0) this.#dropInterior();
     // Now and then any cluster is offered, so that room is found anywhere.
     const anywhere = ++this.#sweeps % 8 === 0;
+    for (let first = 0; first < this.activeCount; first += BATCH) {
+      const end = Math.min(first + BATCH, this.activeCount);
+      this.#decide(this.#shortlist(first, end, temperature, anywhere));
+    }
+    // An offer costs more once the table has outgrown the cache.
+    const offer = this.table.length > 2 ** 20 ? 8 : 3;
+    this.work += offer * this.activeCount + this.loads.length;
+  }
+
+  /**
+   * Draws an offer for each of some active vertices, and lists those that could
+   * be taken if the target were free. Few are, and this loop has no branch to
+   * mispredict.
+   */
+  #shortlist(
+    first: number,
+    end: number,
+    temperature: number,
+    anywhere: boolean,
+  ): number {
     const { size, offsets, neighbours, vertexWeights } = this.graph;
-    const { clusterOf, table, pressures, active, activeCount } = this;
+    const { clusterOf, table, pressures, active, stiffness, offers, noises } =
+      this;
     const clusters = pressures.length;
-    const penalty = this.stiffness / 8;
     let bits = this.random.uint32() | 0;
-    for (let i = 0; i < activeCount; i++) {
+    let count = 0;
+    for (let i = first; i < end; i++) {
       const v = active[i];
       bits = nextBits(bits);
       const pick = (bits >>> 8) * 2 ** -24;
-      const first = offsets[v];
-      const degree = offsets[v + 1] - first;
+      const row = offsets[v];
+      const degree = offsets[v + 1] - row;
       const target = anywhere || degree === 0
         ? (pick * clusters) | 0
-        : clusterOf[neighbours[first + ((pick * degree) | 0)]];
+        : clusterOf[neighbours[row + ((pick * degree) | 0)]];
       const home = clusterOf[v];
       bits = nextBits(bits);
+      const noise = temperature * EXPONENTIAL[bits >>> 22];
+      const gain = table[target * size + v] - table[home * size + v];
+      const relief = stiffness * vertexWeights[v] *
+        (pressures[home] + Math.abs(pressures[home])) / 2;
+      offers[2 * count] = v;
+      offers[2 * count + 1] = target;
+      noises[count] = noise;
+      count += Number(gain + noise + relief >= 0) & Number(target !== home);
+    }
+    return count;
+  }
+
+  #decide(count: number): void {
+    const { size, vertexWeights } = this.graph;
+    const { clusterOf, table, pressures, offers, noises } = this;
+    const penalty = this.stiffness / 8;
+    for (let i = 0; i < count; i++) {
+      const v = offers[2 * i];
+      const target = offers[2 * i + 1];
+      const home = clusterOf[v];
       const weight = vertexWeights[v];
       const into = pressures[target];
       const from = pressures[home];
       const cost = penalty *
         (ramp(into + weight) - ramp(into) + (ramp(from - weight) - ramp(from)));
-      // Staying put is refused by a huge loss: a branch would mispredict.
-      const stay = ((target ^ home) - 1) & 0x40000000;
-      const gain = table[target * size + v] - table[home * size + v] - stay;
-      if (gain + temperature * EXPONENTIAL[bits >>> 22] >= cost) {
-        this.#move(v, home, target);
-      }
+      const gain = table[target * size + v] - table[home * size + v];
+      if (gain + noises[i] >= cost) this.#move(v, home, target);
     }
-    this.work += 2 * activeCount + clusters;
   }
 
   #move(v: number, home: number, target: number): void {
