@@ -11,6 +11,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from queue import Empty
 
 import nbformat
 from nbclient import NotebookClient
@@ -32,6 +33,21 @@ if (liveWorkers.size > workersAfterOnePass) {
   throw new Error(`Workers leak: ${workersAfterOnePass}, then ${liveWorkers.size}`);
 }
 """
+
+
+class PatientClient(NotebookClient):
+    """Keeps output that Deno's kernel sends just after it reports being idle."""
+
+    async def async_execute_cell(self, cell, cell_index, *args, **kwargs):
+        cell = await super().async_execute_cell(cell, cell_index, *args, **kwargs)
+        while cell.cell_type == "code":
+            try:
+                message = await self.kc.iopub_channel.get_msg(timeout=0.1)
+            except Empty:
+                break
+            if message["msg_type"] != "status":
+                self.process_message(message, cell, cell_index)
+        return cell
 
 
 def problem_with(cells):
@@ -60,10 +76,11 @@ def execute(path, check):
             *again,
             code(COMPARE_WORKERS),
         ]
-    client = NotebookClient(
+    client = PatientClient(
         notebook,
         kernel_name="deno",
         timeout=300,
+        iopub_timeout=300,
         record_timing=False,
         shutdown_kernel="immediate",
     )
