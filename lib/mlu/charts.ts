@@ -126,7 +126,7 @@ export function rooflineChart(runs: readonly MluRun[]): Chart {
     title,
     type: "quantitative",
     scale: { type: "log" },
-    axis: { tickCount: 4, format: ",~g" },
+    axis: { tickCount: 4, format: ",~g", grid: false },
   });
   return chart({
     title: {

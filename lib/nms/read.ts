@@ -1,5 +1,5 @@
 /** Box files: JSON, or a table with a line for each box. */
-import { badSyntax, quote } from "../core/errors.ts";
+import { badSyntax, badValue, quote } from "../core/errors.ts";
 import {
   isNumberText,
   mayGroupThousands,
@@ -126,9 +126,26 @@ async function fromTable(
 /** `1`, `"1"` and `"1.0"` are one class, and so are `"cat"` and `" cat"`. */
 function tidyLabel(label: unknown): unknown {
   if (typeof label !== "string") return label;
-  const text = label.trim();
-  if (text === "") return null;
+  const text = label.trim().normalize();
   return /^[+-]?\d{1,15}([.,]0+)?$/.test(text) ? parseInt(text) : text;
+}
+
+/** Refuses names that are probably slips. Single letters are an OCR model's. */
+function checkNames(classes: readonly unknown[]): void {
+  const spelled = new Map<string, string>();
+  for (const name of new Set(classes)) {
+    if (typeof name !== "string" || name.length === 1) continue;
+    const place = (): string => `Box ${classes.indexOf(name)}: the class`;
+    if (name === "") throw badValue(`${place()} is empty`);
+    const key = name.normalize("NFKC").toLowerCase().replace(/\.$/, "");
+    if (spelled.has(key)) {
+      throw badValue(
+        `${place()} ${quote(name)} looks like ${quote(spelled.get(key))}; ` +
+          "spell them alike, or number the classes if they differ",
+      );
+    }
+    spelled.set(key, name);
+  }
 }
 
 /**
@@ -161,6 +178,7 @@ export async function readDetections(
         | string
       )[];
     toClassIds(classes, scores.length);
+    checkNames(classes);
     return { boxes, scores, classes };
   });
 }

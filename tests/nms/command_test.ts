@@ -82,6 +82,11 @@ Deno.test("a box file that is broken or unclear is refused with its name", async
       JSON.stringify({ ...CLEAN, labels: [] }),
       /"classes" and "labels" could each/,
     ],
+    [
+      "slip.json",
+      JSON.stringify({ ...CLEAN, classes: ["a", "A", "cat", "Cat"] }),
+      /Box 3: the class "Cat" looks like "cat"/,
+    ],
     ["none.json", '{"boxes": []}', /none.json has no "scores"/],
     [
       "coco.json",
