@@ -6,10 +6,11 @@ import { barChart } from "../lib/charts/plots.ts";
 import { findCompiler } from "../lib/codegen/c/compiler.ts";
 import type { Row } from "../lib/core/rows.ts";
 import { geometricMean } from "../lib/core/statistics.ts";
+import type { Tensor } from "../lib/core/tensor.ts";
 import { defineExperiment } from "../lib/experiment/experiment.ts";
 import { exportModel } from "../lib/infer/mod.ts";
 import { compare } from "./infer/compare.ts";
-import { SHARED_MODELS } from "./infer/models.ts";
+import { patternInput, SHARED_MODELS, sharedInput } from "./infer/models.ts";
 import { ONNX_TESTS, runOnnxTests } from "./infer/node_tests.ts";
 import { smallClassifier } from "./infer/onnx_writer.ts";
 import { runPeer, runPython, temporaryFolder } from "./peers/process.ts";
@@ -26,18 +27,19 @@ async function backends(): Promise<("c" | "wasm")[]> {
   return typeof await findCompiler() === "string" ? ["wasm"] : ["c", "wasm"];
 }
 
-/** The file and input shape of a shared model, or of the built-in one. */
+/** The file and input of a shared model, or of the built-in one. */
 async function modelFile(
   name: string,
   folder: string,
   dataDir = "",
-): Promise<{ model: string; shape: readonly number[] }> {
+): Promise<{ model: string; x: Tensor }> {
   if (name !== BUILT_IN) {
-    return { model: join(dataDir, "models", name), shape: SHARED_MODELS[name] };
+    const model = join(dataDir, "models", name);
+    return { model, x: await sharedInput(model) };
   }
   const model = join(folder, name);
   await Deno.writeFile(model, smallClassifier(4, 32));
-  return { model, shape: [1, 3, 96, 96] };
+  return { model, x: patternInput([1, 3, 96, 96]) };
 }
 
 /** The rows, and the geometric mean of the ratios to each peer. */
@@ -121,7 +123,10 @@ const vision = defineExperiment({
       await runPython(script, { folder, names: [name] }, { signal });
     }
     const file = peers
-      ? { model: join(folder, `${name}.json`), shape: [1, 3, 224, 224] }
+      ? {
+        model: join(folder, `${name}.json`),
+        x: patternInput([1, 3, 224, 224]),
+      }
       : await modelFile(name, folder);
     return await compare({ ...file, backend, folder, peers, signal });
   },
@@ -168,8 +173,8 @@ const jni = defineExperiment({
       return { skipped: "needs deno task java" };
     }
     await using folder = await temporaryFolder();
-    const { model, shape } = await modelFile(name, folder.path, dataDir);
-    await exportModel(model, folder.path, { shapes: { x: shape }, signal });
+    const { model, x } = await modelFile(name, folder.path, dataDir);
+    await exportModel(model, folder.path, { shapes: { x: x.shape }, signal });
     const args = ["-cp", classes, local("./infer/JniTime.java"), folder.path];
     const { javaMs, nativeMs } = JSON.parse(
       await runPeer("java", args, { signal }),

@@ -2,9 +2,9 @@
 import { join } from "node:path";
 import { encodeNpy } from "../../lib/core/npy.ts";
 import type { Row } from "../../lib/core/rows.ts";
+import type { Tensor } from "../../lib/core/tensor.ts";
 import { diff1, diff2 } from "../../lib/mlu/accuracy.ts";
 import { type PeerOptions, runPeer, runPython } from "../peers/process.ts";
-import { patternInput } from "./models.ts";
 
 interface Timing {
   readonly ms: number;
@@ -44,7 +44,7 @@ async function runScript<Reply>(
 /** What to compare. Files are written in `folder`. */
 export interface Comparison {
   readonly model: string;
-  readonly shape: readonly number[];
+  readonly x: Tensor;
   readonly backend: string;
   readonly folder: string;
   readonly peers: boolean;
@@ -52,10 +52,10 @@ export interface Comparison {
 }
 
 export async function compare(
-  { model, shape, backend, folder, peers, signal }: Comparison,
+  { model, x, backend, folder, peers, signal }: Comparison,
 ): Promise<Row> {
   const input = join(folder, "input.npy");
-  await Deno.writeFile(input, encodeNpy(patternInput(shape)));
+  await Deno.writeFile(input, encodeNpy(x));
   const request = { model, input, backend, seconds: SECONDS };
   const env = { NEUROLOOM_CACHE: join(folder, "cache") };
   const trial = (seconds: number): Promise<OwnTiming> =>

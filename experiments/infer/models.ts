@@ -1,5 +1,8 @@
 /** The public models, and the input that their recorded answers are for. */
+import { basename, dirname, join } from "node:path";
+import { readImage } from "../../lib/core/image.ts";
 import { type Tensor, zeros } from "../../lib/core/tensor.ts";
+import { imageInput } from "../../lib/infer/mod.ts";
 
 /** The input shape of each file in the data folder's `models`. */
 export const SHARED_MODELS: Readonly<Record<string, readonly number[]>> = {
@@ -17,4 +20,17 @@ export function patternInput(shape: readonly number[]): Tensor<"f32"> {
   const x = zeros("f32", shape);
   for (let i = 0; i < x.data.length; i++) x.data[i] = i * 7919 % 256 / 255;
   return x;
+}
+
+/** The input of a shared model. The text detector finds nothing in the pattern. */
+export async function sharedInput(path: string): Promise<Tensor<"f32">> {
+  const shape = SHARED_MODELS[basename(path)];
+  if (!basename(path).startsWith("ppocr_v3_det")) return patternInput(shape);
+  return imageInput(await readImage(join(dirname(path), "page.png")), {
+    height: shape[2],
+    width: shape[3],
+    channels: "bgr",
+    mean: 0.5,
+    std: 0.5,
+  });
 }

@@ -1,9 +1,8 @@
 import { deepStrictEqual } from "node:assert";
-import { SHARED_MODELS } from "../../experiments/infer/models.ts";
-import { readImage } from "../../lib/core/image.ts";
-import { imageInput, loadModel } from "../../lib/infer/mod.ts";
+import { SHARED_MODELS, sharedInput } from "../../experiments/infer/models.ts";
+import { loadModel } from "../../lib/infer/mod.ts";
 import { dataPath, testNeeding } from "../support/needs.ts";
-import { assertMatches, patternInput } from "./support.ts";
+import { assertMatches } from "./support.ts";
 
 /** What Paddle 3.3.1's predictor answers for the pattern, to six digits. */
 const RNET = [
@@ -31,19 +30,7 @@ async function recorded(name: string): Promise<typeof RNET> {
   ).outputs;
 }
 
-async function inputFor(name: string, shape: readonly number[]) {
-  if (name !== "ppocr_v3_det") return patternInput(shape);
-  const page = await readImage(dataPath("models", "page.png"));
-  return imageInput(page, {
-    height: shape[2],
-    width: shape[3],
-    channels: "bgr",
-    mean: 0.5,
-    std: 0.5,
-  });
-}
-
-for (const [file, shape] of Object.entries(SHARED_MODELS)) {
+for (const file of Object.keys(SHARED_MODELS)) {
   for (const backend of ["c", "wasm"] as const) {
     testNeeding(
       ["data", "cc"],
@@ -52,7 +39,7 @@ for (const [file, shape] of Object.entries(SHARED_MODELS)) {
         const [name] = file.split(".");
         using model = await loadModel(dataPath("models", file), { backend });
         const { outputs } = await model.run({
-          [model.inputs[0].name]: await inputFor(name, shape),
+          [model.inputs[0].name]: await sharedInput(dataPath("models", file)),
         });
         for (const [i, expected] of (await recorded(name)).entries()) {
           const output = outputs[model.outputNames[i]];

@@ -1,6 +1,8 @@
 import { deepStrictEqual, rejects } from "node:assert";
 import { Random } from "../../lib/core/random.ts";
 import { type Tensor, tensor, zeros } from "../../lib/core/tensor.ts";
+import { parseOnnx } from "../../lib/infer/formats/onnx.ts";
+import { lowerProgram } from "../../lib/infer/lower.ts";
 import { testBackends } from "../support/backends.ts";
 import {
   assertMatches,
@@ -237,4 +239,37 @@ Deno.test("an input that gives a shape is part of the cache's key", async () => 
     deepStrictEqual(outputs[y].shape, shape);
   }
   deepStrictEqual(model.cachedShapes, 2);
+});
+
+Deno.test("normalisation and shape arithmetic fold away, and no convolution is repeated", async () => {
+  const w = new OnnxWriter();
+  const conv = w.node("Conv", [
+    w.input("x", [-1, 3, 4, 4]),
+    w.noise(5, 3, 1, 1),
+  ]);
+  const variance = w.node("Abs", [w.noise(5)]);
+  const y = w.node("BatchNormalization", [
+    conv,
+    w.noise(5),
+    w.noise(5),
+    w.noise(5),
+    variance,
+  ]);
+  const gated = w.node("Mul", [y, w.node("Add", [y, w.noise(1)])]);
+  const batch = w.node("Gather", [w.node("Shape", [gated]), w.integers(0)]);
+  const flat = w.node("Reshape", [
+    gated,
+    w.node("Concat", [batch, w.integers(-1)], { axis: 0 }),
+  ]);
+  const program = await parseOnnx(w.encode(flat), "m.onnx", () => {});
+  const { graph } = lowerProgram(program, [[2, 3, 4, 4]], {
+    vectorLanes: 4,
+    optimize: true,
+  });
+  deepStrictEqual(
+    graph.nodes.filter(({ kind }) => kind !== "data").map(({ name }) =>
+      name.split(" ")[1]
+    ),
+    ["Conv", "Add", "Mul", "Reshape", "Reshape"],
+  );
 });

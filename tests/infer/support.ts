@@ -17,7 +17,6 @@ export {
   OnnxWriter,
   smallClassifier,
 } from "../../experiments/infer/onnx_writer.ts";
-export { patternInput } from "../../experiments/infer/models.ts";
 
 export const fixture = (...parts: string[]) =>
   join(ROOT, "tests/fixtures/infer", ...parts);

@@ -11,7 +11,9 @@ export const TABLE_TYPES = `
 #include <string.h>
 #include <time.h>
 
-typedef struct { int is_weight; size_t offset; } nl_slot;
+/* "block" is one of these, or the index of an input that is read in place. */
+enum { NL_ARENA = -1, NL_WEIGHTS = -2 };
+typedef struct { int block; size_t offset; } nl_slot;
 
 typedef struct {
   const char *name;
@@ -27,7 +29,7 @@ typedef struct {
   int32_t rank;
   const int64_t *shape;
   size_t elements;
-  int is_used;
+  int is_converted;
   nl_slot slot;
   int ragged_axis;
   nl_slot count;
@@ -147,8 +149,9 @@ static nl_status nl_start(nl_weights *weights, nl_predictor **result, nl_error *
       if (elements > most) most = elements;
     }
     p->ports[i].place = &nl_variants[0].places[i];
-    p->ports[i].data = calloc(most + 1, NL_TYPE_BYTES[nl_ports[i].type]);
-    complete = p->ports[i].data != NULL;
+    size_t bytes = most * NL_TYPE_BYTES[nl_ports[i].type];
+    complete = (p->ports[i].data = nl_allocate(bytes)) != NULL;
+    if (complete) memset(p->ports[i].data, 0, bytes);
   }
   if (!complete) nl_destroy(p);
   *result = complete ? p : NULL;
@@ -244,7 +247,8 @@ nl_status nl_input(nl_predictor *predictor, int32_t index, int32_t rank,
 }
 
 static char *nl_address(const nl_predictor *p, nl_slot slot) {
-  return (slot.is_weight ? p->weights->bytes : p->arena) + slot.offset;
+  if (slot.block >= 0) return p->ports[slot.block].data;
+  return (slot.block == NL_WEIGHTS ? p->weights->bytes : p->arena) + slot.offset;
 }
 
 static const nl_variant *nl_choose(const nl_predictor *p) {
@@ -315,7 +319,7 @@ nl_status nl_run(nl_predictor *predictor, nl_error *error) {
   if (!p->arena) return NL_FAIL(NL_OUT_OF_MEMORY, "Out of memory for intermediate results");
   for (int i = 0; i < NL_INPUTS; i++) {
     const nl_place *place = &variant->places[i];
-    if (place->is_used && !nl_copy(nl_ports[i].type, 1, p->ports[i].data,
+    if (place->is_converted && !nl_copy(nl_ports[i].type, 1, p->ports[i].data,
                                    nl_address(p, place->slot), place->elements)) {
       return NL_FAIL(NL_BAD_ARGUMENT, INEXACT, nl_ports[i].name);
     }

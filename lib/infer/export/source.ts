@@ -58,10 +58,19 @@ export function modelSource(
     const offsets = new Map(
       plan.weights.map(({ offset, tensor }) => [offset, file.add(tensor)]),
     );
+    // No buffer shares an input's offset. Only i64 must be converted into it.
+    const inputSlots = inputs.map((name) => plan.inputs.get(name ?? ""));
+    const inPlace = (slot?: Slot): number =>
+      inputSlots.findIndex((input, i) =>
+        input !== undefined && input.offset === slot?.offset &&
+        program.inputs[i].dtype !== "i64"
+      );
     const cSlot = (slot?: Slot): string =>
       slot?.block === "weights"
-        ? `{1, ${offsets.get(slot.offset)}}`
-        : `{0, ${slot?.offset ?? 0}}`;
+        ? `{NL_WEIGHTS, ${offsets.get(slot.offset)}}`
+        : inPlace(slot) < 0
+        ? `{NL_ARENA, ${slot?.offset ?? 0}}`
+        : `{${inPlace(slot)}, 0}`;
     const cPlace = (
       shape: readonly number[],
       slot?: Slot,
@@ -71,7 +80,9 @@ export function modelSource(
       `{${shape.length}, ${cArray("int64_t", shape)}, ${
         elementCount(shape)
       }, ` +
-      `${+!!slot}, ${cSlot(slot)}, ${axis}, ${cSlot(count)}}`;
+      `${+(slot !== undefined && inPlace(slot) < 0)}, ${
+        cSlot(slot)
+      }, ${axis}, ${cSlot(count)}}`;
     const arenaBytes = aligned(plan.arenaBytes);
     const firstCall = calls.length;
     workBytes = Math.max(workBytes, arenaBytes);
@@ -96,9 +107,7 @@ export function modelSource(
     });
     firstKernel += plan.kernels.length;
     const places = [
-      ...shapes.map((shape, i) =>
-        cPlace(shape, plan.inputs.get(inputs[i] ?? ""))
-      ),
+      ...shapes.map((shape, i) => cPlace(shape, inputSlots[i])),
       ...outputs.map(({ shape, source, ragged }) =>
         cPlace(
           shape,

@@ -99,6 +99,10 @@ export function importProgram(
     variables.set(name, constant(tensor));
   }
   program.inputs.forEach(({ name }, i) => variables.set(name, inputs[i]));
+  const readers = Map.groupBy([
+    ...program.operators.flatMap(({ inputs }) => [...inputs.values()].flat()),
+    ...program.outputs.map(({ variable }) => variable),
+  ], (name) => name);
   for (const operator of program.operators) {
     const place = `${program.source}: ${operator.type} ${quote(operator.name)}`;
     let results: [string, Value][];
@@ -119,7 +123,11 @@ export function importProgram(
       results.map(([, value]) => value),
       `${operator.type} ${operator.name}`,
     );
-    for (const [name, value] of results) variables.set(name, value);
+    for (const [name, value] of results) {
+      // Folding into a convolution that others read too would compute it twice.
+      if (readers.get(name)?.length !== 1) value.rescale = undefined;
+      variables.set(name, value);
+    }
   }
   return program.outputs.map(({ name, variable }) => {
     const value = variables.get(variable);

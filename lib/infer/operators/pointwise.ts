@@ -101,6 +101,10 @@ export function arithmetic(op: Arithmetic, a: Value, b: Value): Value {
     }
   }
   if (op === "div" && !isFloatType(a.dtype)) return quotient(a, b, ir.trunc);
+  if (op === "div" && a.lanes && b.isConstant) {
+    // In a convolution's results the last bit is noise, and dividing is slow.
+    return arithmetic("mul", a, map([b], (q) => ir.div(1, q)));
+  }
   return map([a, b], (p, q) => ir.binary(op, p, q));
 }
 

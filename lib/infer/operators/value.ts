@@ -62,8 +62,11 @@ export interface Value {
   readonly definition: Definition;
   readonly operands: readonly Value[];
   readonly isConstant: boolean;
-  /** On a convolution: itself times `scale` plus `shift`, both by channel. */
-  readonly rescale?: (scale?: Value, shift?: Value) => Value;
+  /**
+   * On a convolution that has one reader: a new one that gives this times
+   * `scale` plus `shift`, both by channel.
+   */
+  rescale?: (scale?: Value, shift?: Value) => Value;
   /** The model's operator that made it. */
   origin?: string;
 }
