@@ -1,23 +1,19 @@
 /** The partitioner beside METIS, KaHIP and Mt-KaHyPar, at scale, and in parts. */
-import process from "node:process";
 import type { Row } from "../lib/core/rows.ts";
 import {
   defineExperiment,
   type ExperimentSettings,
   type PointContext,
 } from "../lib/experiment/experiment.ts";
+import type { Effort, Method } from "../lib/snn/partition/mod.ts";
 import {
-  type Effort,
-  type Method,
-  type Partition,
-  partition,
-} from "../lib/snn/partition/mod.ts";
-import {
+  describe,
   GENERATED,
-  type Instance,
   loadInstance,
   peerCuts,
+  SCALED,
 } from "./partition/instances.ts";
+import type { Request } from "./partition/measure.ts";
 import { PEERS, runPartitioner } from "./partition/peers.ts";
 import { charts, summary } from "./partition/report.ts";
 import { runPeer } from "./peers/process.ts";
@@ -54,7 +50,7 @@ async function grid({ peers, dataDir }: ExperimentSettings): Promise<Point[]> {
       TOOLS[suite].filter((tool) => peers || !PEERS.includes(tool))
         .map((tool) => ({ suite, instance: name, tool }))
     ),
-    ...["planted", "reservoir"].flatMap((family) =>
+    ...Object.keys(SCALED).flatMap((family) =>
       [100_000, 1_000_000].map((neurons) => ({
         suite: "scale",
         instance: `${family}/${neurons}`,
@@ -67,36 +63,18 @@ async function grid({ peers, dataDir }: ExperimentSettings): Promise<Point[]> {
   ];
 }
 
-async function runScale(
-  instance: string,
-  { seed, signal }: PointContext,
-): Promise<Row> {
-  const [family, neurons] = instance.split("/");
-  const script = import.meta.resolve("./partition/scale_run.ts");
-  const args = ["run", "-A", script, family, neurons, String(seed)];
-  return {
-    family,
-    ...JSON.parse(await runPeer(Deno.execPath(), args, { signal })),
-  };
-}
-
-/** The ablation counts processor time, and the rest wall time. */
 async function runOurs(
-  { suite, tool }: Point,
-  { network, capacity, clusters }: Instance,
-  { seed, signal, onProgress }: PointContext,
-): Promise<Partition & { readonly seconds: number }> {
-  const options = { capacity, clusters, seed, signal, onProgress, threads: 1 };
-  if (suite !== "ablation") {
-    return await partition(network, { ...options, effort: tool as Effort });
-  }
-  const before = process.cpuUsage();
-  const result = await partition(network, {
-    ...options,
-    methods: tool.split("+") as Method[],
-  });
-  const { user, system } = process.cpuUsage(before);
-  return { ...result, seconds: (user + system) / 1e6 };
+  { suite, instance, tool }: Point,
+  { seed, dataDir, signal }: PointContext,
+): Promise<Row> {
+  const options = suite === "ablation"
+    ? { seed, methods: tool.split("+") as Method[] }
+    : { seed, effort: tool as Effort };
+  const request: Request = { instance, dataDir, options };
+  const script = import.meta.resolve("./partition/measure.ts");
+  const args = ["run", "-A", script, JSON.stringify(request)];
+  const row = JSON.parse(await runPeer(Deno.execPath(), args, { signal }));
+  return suite === "ablation" ? { ...row, seconds: row.cpuSeconds } : row;
 }
 
 export default defineExperiment<Point>({
@@ -106,28 +84,17 @@ export default defineExperiment<Point>({
     "Cuts are relative to the best on record for METIS and KaHIP, and times to " +
     "kaffpa; on generated networks both are relative to gpmetis. The scale " +
     "suite gives the time for ten times the synapses, and needs 3 GB. The " +
-    "ablation runs the default effort with only some of its methods.",
+    "ablation runs the default effort with only some of its methods, and " +
+    "counts processor time.",
   grid,
   timed: true,
   async run(point, context) {
-    if (point.suite === "scale") return await runScale(point.instance, context);
+    if (!PEERS.includes(point.tool)) return await runOurs(point, context);
     const instance = await loadInstance(point.instance, context.dataDir);
-    const result = PEERS.includes(point.tool)
-      ? await runPartitioner(point.tool, instance, context)
-      : await runOurs(point, instance, context);
-    const { network, capacity, clusters, bestCut } = instance;
-    return {
-      neurons: result.clusterOf.length,
-      synapses: network.targets.length,
-      capacity,
-      clusters,
-      bestCut,
-      cut: result.cutSynapses,
-      overCapacity: result.clusters.some(({ neurons }) =>
-        neurons.length > capacity
-      ),
-      seconds: result.seconds,
-    };
+    return describe(
+      instance,
+      await runPartitioner(point.tool, instance, context),
+    );
   },
   summary,
   charts,

@@ -1,5 +1,6 @@
 /** The networks of the partitioning benchmark, and their limits. */
 import { basename, extname, join } from "node:path";
+import type { Row } from "../../lib/core/rows.ts";
 import { readTable } from "../../lib/core/table.ts";
 import { readNetwork } from "../../lib/snn/formats/read.ts";
 import {
@@ -10,12 +11,13 @@ import {
   reservoirNetwork,
 } from "../../lib/snn/generators/mod.ts";
 import { type Network, neuronCount } from "../../lib/snn/network.ts";
+import type { Partition } from "../../lib/snn/partition/mod.ts";
 
 /** A network with the limits that every tool is given. */
 export interface Instance {
   readonly network: Network;
   readonly capacity: number;
-  readonly clusters: number;
+  readonly clusters?: number;
   /** The lowest cut on record for METIS and any KaHIP preset. */
   readonly bestCut?: number;
 }
@@ -69,6 +71,18 @@ export const GENERATED: Readonly<Record<string, () => Network>> = {
   "microcircuit-18M": () => microcircuitNetwork({ scale: 0.25 }),
 };
 
+/** About 100 synapses a neuron, numbered at random, by the number of neurons. */
+export const SCALED: Readonly<Record<string, (neurons: number) => Network>> = {
+  planted: (neurons) =>
+    plantedNetwork({
+      neurons,
+      clusterSize: 1000,
+      inside: 0.08,
+      outside: 20 / neurons,
+    }),
+  reservoir: (neurons) => reservoirNetwork({ neurons, fanOut: 107 }),
+};
+
 /** The rows of `peer-cuts.tsv`; none without the data folder. */
 export async function peerCuts(dataDir?: string): Promise<PeerCut[]> {
   if (dataDir === undefined) return [];
@@ -100,7 +114,30 @@ export async function loadInstance(
 ): Promise<Instance> {
   const row = (await peerCuts(dataDir)).find((row) => row.name === name);
   if (row) return { ...row, network: await readNetwork(row.path) };
+  const [family, neurons] = name.split("/");
+  if (neurons) {
+    return { network: SCALED[family](Number(neurons)), capacity: 1024 };
+  }
   const network = GENERATED[name]();
   const clusters = Math.ceil(1.03 * neuronCount(network) / GENERATED_CAPACITY);
   return { network, capacity: GENERATED_CAPACITY, clusters };
+}
+
+/** The row for one tool's result. */
+export function describe(
+  { network, capacity, clusters, bestCut }: Instance,
+  result: Partition & { readonly seconds: number },
+): Row {
+  return {
+    neurons: neuronCount(network),
+    synapses: network.targets.length,
+    capacity,
+    clusters,
+    bestCut,
+    cut: result.cutSynapses,
+    overCapacity: result.clusters.some(({ neurons }) =>
+      neurons.length > capacity
+    ),
+    seconds: result.seconds,
+  };
 }

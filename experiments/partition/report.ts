@@ -73,6 +73,10 @@ function compareTool(rows: readonly Row[]): Row {
   };
 }
 
+function familyOf({ instance }: Row): string {
+  return String(instance).split("/")[0];
+}
+
 function compareSizes(rows: readonly Row[]): Row {
   const [small, large] = rows.toSorted((a, b) =>
     Number(a.neurons) - Number(b.neurons)
@@ -83,7 +87,7 @@ function compareSizes(rows: readonly Row[]): Row {
     Number(bytesPerSynapse) <= SCALE_TARGET.bytesPerSynapse;
   return {
     suite: "scale",
-    tool: `fast, ${small.family}`,
+    tool: `fast, ${familyOf(small)}`,
     rows: rows.length,
     "time ×": growth,
     seconds,
@@ -100,7 +104,7 @@ export function summary(rows: readonly Row[]): Row[] {
   );
   const families = Map.groupBy(
     rows.filter(({ suite }) => suite === "scale"),
-    (row) => row.family,
+    familyOf,
   );
   return [
     ...tools.values().map(compareTool),

@@ -1,19 +1,13 @@
 /** The heuristic search for a small cut, on worker threads. */
 import { Random } from "../../core/random.ts";
-import { WorkerPool } from "../../core/workers.ts";
 import { type Graph, sharedInts, total } from "./graph.ts";
 import type { CutProblem, Search } from "./problem.ts";
 import { compare, evolve } from "./search/evolve.ts";
-import {
-  type Candidate,
-  type Cycle,
-  evaluate,
-  runCycle,
-} from "./search/multilevel.ts";
-import { type Plan, planSearch } from "./search/plan.ts";
+import { type Candidate, evaluate } from "./search/multilevel.ts";
+import { planSearch } from "./search/plan.ts";
 import { compact, packGroups } from "./search/pack.ts";
 import { rebalance } from "./search/rebalance.ts";
-import type { CycleHandlers } from "./search/worker.ts";
+import { CycleRunner } from "./search/runner.ts";
 import type { Method } from "./types.ts";
 
 const HEURISTICS: readonly Method[] = [
@@ -21,12 +15,6 @@ const HEURISTICS: readonly Method[] = [
   "annealing",
   "recombination",
 ];
-
-/** A search this short is over before a worker would be up to speed. */
-const INLINE_MS = 30;
-
-/** The same for a lone cycle, which no second thread could help with. */
-const INLINE_CYCLE_MS = 1000;
 
 /**
  * Finds clusters within the capacity that cut little. With vertices heavier
@@ -106,37 +94,22 @@ async function runPlan(
   warm: Candidate | undefined,
   onImproved?: (method: string, cut: number) => void,
 ): Promise<Candidate | undefined> {
-  const { effort, methods = HEURISTICS, seed, signal, stop } = search;
+  const { effort, methods = HEURISTICS, seed } = search;
   const plan = planSearch(problem.graph, effort, methods, seed);
-  const cycles = plan.starts + plan.generations * plan.brood;
-  using pool = new WorkerPool<CycleHandlers>(
-    new URL("./search/worker.ts", import.meta.url),
-    search.threads,
-  );
-  const stopped = (): boolean =>
-    signal.aborted || Date.now() >= search.deadline;
-  const execute = (cycle: Cycle): Promise<Candidate | undefined> =>
-    runsInline(plan, cycles)
-      ? Promise.resolve(evaluate(problem, runCycle(problem, cycle, stopped)))
-      : pool.call(
-        "cycle",
-        { problem, cycle, stop },
-        ({ stage }) => report(stage),
-      );
-
+  using runner = new CycleRunner(problem, plan, search);
   let done = 0;
   let lowest = warm?.excess === 0 ? warm.cut : Infinity;
   const report = (step?: string): void =>
     search.onProgress({
       stage: "partitioning",
       done,
-      total: cycles,
+      total: plan.cycles,
       detail: lowest < Infinity ? `lowest cut ${lowest}` : step,
     });
   const first = HEURISTICS.slice(0, 2).filter((name) => methods.includes(name))
     .join(" + ") || "greedy";
   return await evolve(plan, warm, new Random(seed), async (cycle) => {
-    const candidate = await execute(cycle);
+    const candidate = await runner.run(cycle, report);
     done++;
     if (candidate?.excess === 0 && candidate.cut < lowest) {
       lowest = candidate.cut;
@@ -145,8 +118,4 @@ async function runPlan(
     report();
     return candidate;
   });
-}
-
-function runsInline({ modelledMs }: Plan, cycles: number): boolean {
-  return modelledMs < (cycles === 1 ? INLINE_CYCLE_MS : INLINE_MS);
 }

@@ -6,6 +6,8 @@ import type { Cycle } from "./multilevel.ts";
 
 /** The cycles of one search. */
 export interface Plan {
+  /** `starts` + `generations` × `brood`. */
+  readonly cycles: number;
   /** Cycles from scratch, which make the population. */
   readonly starts: number;
   /** Rounds of cycles that start from members of the population. */
@@ -99,6 +101,7 @@ export function planSearch(
     : 0;
 
   return {
+    cycles,
     starts: cycles - generations * brood,
     generations,
     brood,
