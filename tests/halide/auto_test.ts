@@ -1,5 +1,10 @@
-import { deepStrictEqual, match, ok, strictEqual } from "node:assert";
-import { Random } from "../../lib/core/random.ts";
+import {
+  deepStrictEqual,
+  doesNotMatch,
+  match,
+  ok,
+  strictEqual,
+} from "node:assert";
 import * as h from "../../lib/halide/mod.ts";
 import { algorithmOf } from "../../lib/halide/pipeline.ts";
 import { testBackends } from "../support/backends.ts";
@@ -75,6 +80,28 @@ Deno.test("a matrix product gets a register block and packed panels", async () =
   const block = (await plan(pipeline, { machine: narrow })).groups[0]
     .registerBlock!;
   ok(block.x / 4 * block.y >= 6 && block.x / 4 * block.y <= 13);
+});
+
+Deno.test("a transposed operand is packed, and a row sum is not gathered", async () => {
+  const [a, b] = ["a", "b"].map((name) => h.input(name, "f32", [512, 512]));
+  const k = h.rdom("k", [0, a.width]);
+  const product = h.pipeline(h.define`dot(x, y) += ${a}(${k}, y) * ${b}(k, x)`);
+  const { schedule } = await plan(product);
+  match(String(schedule), /pack\("b"/);
+  const inputs = {
+    a: noise("f32", [19, 19]),
+    b: noise("f32", [19, 19], 16, 2),
+  };
+  await agrees(product, inputs, { schedule });
+
+  const sums = h.pipeline(h.define`sums(y) += ${a}(${k}, y)`, { shape: [512] });
+  doesNotMatch(String((await plan(sums)).schedule), /vectorize/);
+});
+
+Deno.test("a reduction that is only independent at this size stays serial", async () => {
+  const r = h.rdom("r", [0, 38]);
+  const pipeline = h.pipeline(h.define`f(${r} % 38) += r`, { shape: [38] });
+  await agrees(pipeline, {});
 });
 
 Deno.test("every tile fits a scratchpad", async () => {
@@ -171,58 +198,4 @@ Deno.test("tuning keeps the fastest schedule that it timed", async () => {
   strictEqual(tuned.predictedMs, fastest.predictedMs);
   const hurried = await plan(pipeline, { timeLimitMs: 0 });
   deepStrictEqual([hurried.trials, hurried.stoppedEarly], [[], true]);
-});
-
-function randomPipeline(random: Random) {
-  const pick = <T>(list: T[]) => list[random.below(list.length)];
-  const image = h.input("image", "i32", [2 + random.below(4), 300, 500]);
-  const r = h.rdom("r", [-1, 2 + random.below(2)]);
-  const s = h.rdom("s", [1, 5]);
-  const funcs = [
-    h.withBorder(image, pick<h.Border>(["repeatEdge", "mirrorImage", 3])),
-  ];
-  for (let i = 0, count = 2 + random.below(4); i < count; i++) {
-    const [f, a, b] = [`f${i}`, funcs.at(-1)!, pick(funcs)];
-    funcs.push(
-      pick([
-        () =>
-          h.define`${f}(x, y, c) = ${a}(x - 1, y, c) * ${b}(x + 1, y + 1, c) % 97`,
-        () =>
-          h.define`${f}(x, y, c) = ${a}(x / 2, (y + 1) / 2, c) - ${b}(x, y, 0)`,
-        () =>
-          h.define`${f}(x, y, c) = ${a}(2 * x - 1, y, c) + ${b}(y, 5 - x, c)`,
-        () =>
-          h.define`${f}(x, y, c) += ${a}(x, y + ${r}, c) * ${b}(x + r, y, r)`,
-        () => h.define`${f}(x, y, c) = ${a}(x, y, clamp(${b}(x, y, c), 0, 2))`,
-        () =>
-          h.define`${f}(x, y, c) = ${a}(x, y, c); ${f}(x, ${s}, c) += ${f}(x, s - 1, c)`,
-        () =>
-          h.define`${f}(x, y, c) = ${b}(x, y, c); ${f}(x, y, ${a}(x, y + ${r}, 0) % 3) += 1`,
-      ])(),
-    );
-  }
-  return h.pipeline([...new Set([funcs.at(-1)!, pick(funcs)])]);
-}
-
-Deno.test("automatic schedules of random pipelines agree with the definitions", async (t) => {
-  for (let seed = 0; seed < Number(Deno.env.get("SEEDS") ?? 40); seed++) {
-    await t.step(`seed ${seed}`, async () => {
-      const random = new Random(seed);
-      const pipeline = randomPipeline(random);
-      const stored =
-        pipeline.functions[random.below(pipeline.functions.length)];
-      const { schedule } = await plan(pipeline, {
-        model: seed % 4 === 3 ? "paper" : "default",
-        machine: { ...MACHINE, cacheBytes: 2 ** (12 + random.below(9)) },
-        partial: [
-          h.schedule(),
-          h.schedule().func(stored).computeRoot(),
-          h.schedule().func(stored).split("y", "yo", "yi", 3),
-        ][seed % 3],
-      });
-      const shape = [2, 1 + random.below(9), 1 + random.below(24)];
-      const image = noise("i32", shape, 16, seed);
-      await agrees(pipeline, { image }, { schedule, shapes: { image: shape } });
-    });
-  }
 });

@@ -1,4 +1,4 @@
-import { deepStrictEqual, match } from "node:assert";
+import { deepStrictEqual, match, ok } from "node:assert";
 import { tensor } from "../../lib/core/tensor.ts";
 import * as h from "../../lib/halide/mod.ts";
 import { testBackends } from "../support/backends.ts";
@@ -166,6 +166,32 @@ testBackends("a huge border is not materialised", async (backend) => {
     /Cannot schedule "border": storing it takes .* GiB/,
   );
 });
+
+testBackends(
+  "resampling through floats reads tile-sized windows",
+  async (backend) => {
+    const image = h.input("image", "f32", [90, 70]);
+    const schedule = h.schedule()
+      .func("resized").tile("x", "y", "xo", "yo", "xi", "yi", 8, 4).vectorize(
+        "xi",
+      )
+      .func("source").computeAt("resized", "xo");
+    for (const scale of [0.3, 1.37, 3]) {
+      const pipeline = h.pipeline(h.define`
+      source(x, y) = ${h.withBorder(image)}(x, y) + x
+      u = i32(floor((x + 0.5) * ${scale} - 7.5))
+      resized(x, y) = source(u, i32(y / 0.7 - 9)) + source(u + 1, i32(round(y / 0.7 - 9)))`);
+      await agrees(pipeline, { image: noise("f32", [90, 70]) }, {
+        backend,
+        schedule,
+      });
+      const [, columns] = /source: f32\[\d+, (\d+)\]/.exec(
+        h.loopNest(pipeline, schedule),
+      )!;
+      ok(+columns <= 8 * scale + 8);
+    }
+  },
+);
 
 Deno.test("a producer's buffer is as large as one tile needs", () => {
   const image = h.input("image", "f32", [256, 256]);

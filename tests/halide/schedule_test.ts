@@ -98,6 +98,7 @@ testBackends(
         "relu",
         "xo",
       ),
+      blocks("relu").func("dot").computeInline().update().unroll("k"),
       blocks("relu").func("dot").computeAt("relu", "yo").pack("a", "dot", "y"),
     ];
     const inputs = { a: noise("f32", [7, 9]), b: noise("f32", [9, 21], 16, 2) };
@@ -217,6 +218,16 @@ Deno.test("an illegal schedule is refused with the function and the reason", asy
       pattern,
     );
   }
+});
+
+Deno.test("inlining that would overflow the stack is refused", async () => {
+  let f = h.define`f0(x) = f32(x)`;
+  for (let i = 1; i < 700; i++) f = h.define`${`f${i}`}(x) = ${f}(x) * 0.5 + 1`;
+  const pipeline = h.pipeline(f, { shape: [8] });
+  await refuses(
+    () => h.loopNest(pipeline, h.schedule()),
+    /"f699": .* operations deep/,
+  );
 });
 
 Deno.test("inlining that would explode is refused", async () => {

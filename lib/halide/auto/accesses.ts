@@ -5,6 +5,7 @@
 import * as ir from "../../ir/mod.ts";
 import { accessesOf } from "../algorithm.ts";
 import { lengthOf, type Source, volumeOf } from "../bounds/program.ts";
+import { SCALING_ERROR, scalingOf } from "../bounds/scaling.ts";
 import { isBounded } from "../sizes.ts";
 import { cached, REGISTER, type Stage } from "./nodes.ts";
 
@@ -61,6 +62,12 @@ function summariser({ dimensions, simplifier }: Stage): (e: ir.Expr) => Index {
     if (e.kind === "var") {
       const slopes = dimensions.map(({ name }) => +(name === e.name));
       return slopes.includes(1) ? { slopes, low: 0, high: 0 } : anywhere;
+    }
+    const scaling = scalingOf(e, range);
+    if (scaling) {
+      const { inner, slope, offset } = scaling;
+      const error = fixed(offset - SCALING_ERROR, offset + SCALING_ERROR);
+      return plusScaled(error, summary(inner), slope);
     }
     if (e.kind !== "select" && e.kind !== "binary") return anywhere;
     const [a, b] = [summary(e.a), summary(e.b)];

@@ -69,7 +69,7 @@ export function vectorStrategies(
 }
 
 const operationsIn = cached(({ parts }: Stage) =>
-  ir.nodesOf(...parts[0].roots).length
+  ir.nodesOf(...parts.flatMap((part) => part.roots)).length
 );
 
 /** The most expression nodes that unrolling rows may give a loop body. */
@@ -201,16 +201,20 @@ function sizePenalty({ block, lanes, unrolled }: Strategy): number {
 /** Blocks that are tried with every order of the loops around them. */
 const SHORTLIST = 12;
 
-function orderings(world: World, stage: Stage, strategy: Strategy): Strategy[] {
+/** `strategy` with its vectorised dimension outermost, and panels packed there. */
+function packed(world: World, stage: Stage, strategy: Strategy): Strategy {
   const { order, vector } = strategy;
-  if (vector < 0 || order.length < 2) return [strategy];
-  const outermost = { ...strategy, order: [...order.slice(1), vector] };
-  const packs = packsFor(world, stage, outermost);
-  return [
-    strategy,
-    outermost,
-    ...(packs.length > 0 ? [{ ...outermost, packs }] : []),
-  ];
+  return {
+    ...strategy,
+    order: [...order.filter((d) => d !== vector), vector],
+    packs: packsFor(world, stage, strategy),
+  };
+}
+
+function orderings(world: World, stage: Stage, strategy: Strategy): Strategy[] {
+  if (strategy.vector < 0 || strategy.order.length < 2) return [strategy];
+  const outermost = packed(world, stage, strategy);
+  return [strategy, outermost, { ...outermost, packs: [] }];
 }
 
 /** The cheapest way found to run a box of a stage; `inCache` ignores traffic. */
@@ -228,27 +232,31 @@ export function bestStrategy(
       ? computeCycles(world, stage, s, extents)
       : stageCycles(world, stage, s, extents));
   if (world.machine.scratchpad) return vectors[0] ?? scalar;
-  const bases = [...vectors, scalar];
+  const [first] = vectors;
+  const gathers = (first ? profileOf(stage, first).flat() : [])
+    .reduce((sum, work) => sum + work.gathers, 0);
+  // Full vectors that seldom gather always win, so scalar code needs no pricing.
+  const vectorsWin = first && gathers * 16 < operationsIn(stage) &&
+    2 * first.lanes >= lanesFor(world.machine, stage, Infinity);
+  const bases = vectorsWin ? vectors : [...vectors, scalar];
   if (!hasRegisterBlock(stage)) {
-    const rows =
-      (vectors[0]?.vector === 0 && vectors[0].lanes >= 8 ? vectors : bases)
-        .flatMap((base) => rowStrategies(stage, base, extents, inCache));
-    return cheapest(rows, cycles);
+    return cheapest(
+      bases.flatMap((base) => rowStrategies(stage, base, extents, inCache)),
+      cycles,
+    );
   }
   if (volumeOf(stage.parts[0].domain) > 1) return cheapest(bases, cycles);
-  const shortlist =
-    (vectors.length > 0 && vectors[0].lanes >= 8 ? vectors : bases)
-      .flatMap((
-        base,
-      ) => [base, ...blockStrategies(world, stage, base, extents)])
+  const transposed = gathers > 0 ? [packed(world, stage, first)] : [];
+  const shortlist = [...bases, ...transposed].flatMap((base) =>
+    [base, ...blockStrategies(world, stage, base, extents)]
       .map((s) => ({
         s,
         cost: computeCycles(world, stage, s, extents) * sizePenalty(s),
       }))
-      .sort((a, b) => a.cost - b.cost).slice(0, SHORTLIST);
-  if (inCache) return shortlist[0].s;
+      .sort((a, b) => a.cost - b.cost).slice(0, inCache ? 1 : SHORTLIST)
+  );
   return cheapest(
-    shortlist.flatMap(({ s }) => orderings(world, stage, s)),
+    shortlist.flatMap(({ s }) => inCache ? [s] : orderings(world, stage, s)),
     cycles,
   );
 }

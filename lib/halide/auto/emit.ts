@@ -152,7 +152,7 @@ export function groupDirectives(
         ? tilings[i]
         : undefined;
       const tiled = tiling && (tiling.parallel ||
-        tiling.intermediates.length > 0 || tiling.counts.some((n) => n > 1));
+        members.length > 0 || tiling.counts.some((n) => n > 1));
       if (tiled) writer.tile(tiling, tileLoop);
       const strategy = model.strategy(stage, boxIn(group, stage));
       writer.finish(strategy, tileLoop, tiling?.parallel ?? false);

@@ -3,6 +3,7 @@ import type { Steps } from "../steps.ts";
 import { createGroup, type Group, type Search } from "./groups.ts";
 import type { Node } from "./nodes.ts";
 import type { Verdict } from "./report.ts";
+import type { Use } from "./uses.ts";
 
 interface Proposal extends Verdict {
   readonly merged?: Group;
@@ -15,15 +16,12 @@ const LEAST_GAIN = 0.002;
 export function* groupFunctions(
   search: Search,
   nodes: ReadonlyMap<string, Node>,
+  uses: ReadonlyMap<string, ReadonlySet<Use>>,
 ): Steps<{ groups: Group[]; verdicts: Verdict[] }> {
   const { placements } = search.constraints;
   const rank = new Map([...nodes.keys()].map((name, i) => [name, i]));
   const consumersFirst = (list: readonly Node[]): Node[] =>
     list.toSorted((a, b) => rank.get(b.func.name)! - rank.get(a.func.name)!);
-  const readers = new Map([...nodes.keys()].map((name) => [
-    name,
-    [...nodes.values()].filter((node) => node.sources.has(name)),
-  ]));
 
   /** The output of the group that each function is in. */
   const owners = new Map<string, string>();
@@ -42,8 +40,9 @@ export function* groupFunctions(
   }
 
   const propose = (producer: string, group: Group): Proposal => {
+    const sites = [...uses.get(producer)!];
     const consumers = [
-      ...new Set(readers.get(producer)!.map((n) => owners.get(n.func.name)!)),
+      ...new Set(sites.map(({ func }) => owners.get(func) ?? func)),
     ];
     const verdict = {
       action: "merge" as const,
@@ -55,7 +54,15 @@ export function* groupFunctions(
     if (consumers.length !== 1) {
       return { ...verdict, reason: `${consumers.length} groups read it` };
     }
-    const host = groups.get(consumers[0])!;
+    const host = groups.get(consumers[0]);
+    const loopless = ({ func, stage }: Use): boolean =>
+      func === consumers[0] && !stage?.dimensions.length;
+    if (!host || sites.some(loopless)) {
+      return {
+        ...verdict,
+        reason: "its consumer has no loop that can be tiled",
+      };
+    }
     const members = [...host.members, group.output, ...group.members];
     const merged = createGroup(search, host.output, consumersFirst(members));
     if (merged.objection) return { ...verdict, reason: merged.objection };
@@ -85,9 +92,14 @@ export function* groupFunctions(
     const [merged, [host]] = [best.merged!, best.consumers];
     groups.delete(best.producer);
     groups.set(host, merged);
-    for (const { func, sources } of [merged.output, ...merged.members]) {
+    for (const { func } of [merged.output, ...merged.members]) {
       owners.set(func.name, host);
-      for (const name of [func.name, ...sources]) open.delete(name);
+    }
+    for (const [name, { consumers }] of open) {
+      const touched = [name, ...consumers];
+      if (touched.includes(host) || touched.includes(best.producer)) {
+        open.delete(name);
+      }
     }
   }
   verdicts.push(...[...groups.keys()].flatMap((name) => open.get(name) ?? []));

@@ -135,11 +135,5 @@ export function createGroup(
     return withGivenLoops(search, output, members);
   }
   const tilings = output.stages.map((s) => searchTiles(search, s, members));
-  const loopless = tilings.some(({ tile, intermediates }) =>
-    tile.extents.length === 0 && intermediates.length > 0
-  );
-  return assemble(
-    { output, members, tilings },
-    loopless ? "its consumer has no loop that can be tiled" : undefined,
-  );
+  return assemble({ output, members, tilings });
 }

@@ -14,6 +14,7 @@ import {
   volumeOf,
 } from "../bounds/program.ts";
 import { pureDimensions } from "../dependence.ts";
+import { ALIASING_BYTES } from "../lower/storage.ts";
 
 /** A loop of a stage whose iterations may run in any order. */
 export interface Dimension extends ir.Range {
@@ -40,6 +41,8 @@ export interface Stage {
   readonly target: ir.Access;
   /** The stage itself, then its reductions in registers. */
   readonly parts: readonly Part[];
+  /** The caller's buffers whose rows all fall into the same few cache sets. */
+  readonly aliased: ReadonlySet<string>;
   readonly simplifier: ir.Simplifier;
   /** The variable names that `simplifier` knows. */
   readonly names: Set<string>;
@@ -95,6 +98,15 @@ function nodeOf(
   return { func, stages, form, sources, inlined };
 }
 
+const aliasedBuffers = cached(({ inputs, outputs }: Program): Set<string> =>
+  new Set(
+    [...inputs, ...outputs].filter(({ region, type }) =>
+      region.length > 1 &&
+      lengthOf(region[0]) * ir.BYTES[type] % ALIASING_BYTES === 0
+    ).map(({ name }) => name),
+  )
+);
+
 function stageOf(program: Program, func: SizedFunc, index?: number): Stage {
   const { name, vars, region } = func;
   const update = index === undefined ? undefined : func.updates[index];
@@ -123,6 +135,7 @@ function stageOf(program: Program, func: SizedFunc, index?: number): Stage {
       roots: roots.map(simplifier.simplify),
       domain: domain.filter((r) => !free.includes(r)),
     }],
+    aliased: aliasedBuffers(program),
     simplifier,
     names: new Set(ranges.keys()),
   };

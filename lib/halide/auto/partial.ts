@@ -65,8 +65,15 @@ export function constraintsOf(
     Math.max(...plans.get(func)?.stages.map((s) => s.indexOf(loop)) ?? []);
   for (const func of algorithm.funcs) {
     const given = placements.get(func.name);
+    const packs = directives
+      .filter((d) => d.name === "pack" && d.func === func.name)
+      .map(({ args }) => ({
+        kind: "at" as const,
+        func: `${args[1]}`,
+        loop: `${args[2]}`,
+      }));
     const [innermost] = accessesOf(...funcExpressions(func))
-      .flatMap((call) => inside.get(call.name) ?? [])
+      .flatMap((call) => inside.get(call.name) ?? []).concat(packs)
       .filter((place) => place.func !== func.name)
       .sort((a, b) => depth(a) - depth(b));
     const place = given?.kind === "at" ? given : innermost;

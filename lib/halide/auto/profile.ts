@@ -4,7 +4,13 @@
  */
 import * as ir from "../../ir/mod.ts";
 import { lengthOf, volumeOf } from "../bounds/program.ts";
-import { hasRegisterBlock, type Part, REGISTER, type Stage } from "./nodes.ts";
+import {
+  cached,
+  hasRegisterBlock,
+  type Part,
+  REGISTER,
+  type Stage,
+} from "./nodes.ts";
 
 /** Operations that change with the same loops. */
 export interface Work {
@@ -15,6 +21,12 @@ export interface Work {
   arithmetic: number;
   memory: number;
   loads: number;
+  /** Loads and stores that go lane by lane. */
+  gathers: number;
+  /** Cache lines of aliased rows that are used a little at a time. */
+  lines: number;
+  /** The longest chain of operations that wait for each other. */
+  chain: number;
 }
 
 /** The work of each part of a stage. */
@@ -88,7 +100,17 @@ export interface Vectors {
    * share subexpressions and their selects fold.
    */
   readonly unrolled: readonly number[];
+  /** Sources copied at each block of the vectorised dimension, lanes innermost. */
+  readonly packs: readonly {
+    readonly reader: string;
+    readonly source: string;
+  }[];
 }
+
+/** Trial inlinings of a stage share a simplifier, and most of their nodes. */
+const copiersOf = cached((_: ir.Simplifier) =>
+  new Map<string, (e: ir.Expr) => ir.Expr>()
+);
 
 class Profiler {
   readonly #stage: Stage;
@@ -173,7 +195,16 @@ class Profiler {
       const key = `${mask} ${depth}`;
       const trips = volumeOf(domain.slice(depth));
       const work = works.get(key) ??
-        { mask, trips, arithmetic: 0, memory: 0, loads: 0 };
+        {
+          mask,
+          trips,
+          arithmetic: 0,
+          memory: 0,
+          loads: 0,
+          gathers: 0,
+          lines: 0,
+          chain: 0,
+        };
       works.set(key, work);
       return work;
     };
@@ -183,11 +214,28 @@ class Profiler {
         if (!this.#varies(term)) visit(term);
       }
     };
+    const touched = new Set<string>();
     const transfer = (e: ir.Access, scalar: number, work: Work): void => {
-      const cycles = this.#varies(e) ? this.#contiguousCycles(e) : LOAD;
+      const packed = this.#vectors.packs.some(({ source }) =>
+        source === e.name
+      );
+      const cycles = this.#varies(e) && !packed
+        ? this.#contiguousCycles(e)
+        : LOAD;
       work.memory += cycles === undefined
         ? lanes * LANE
         : cycles * scalar / LOAD;
+      if (cycles === undefined) work.gathers++;
+      const [, ...rows] = e.indices;
+      const dense = this.#varies(e) && cycles !== undefined;
+      if (
+        !dense && this.#stage.aliased.has(e.name) && rows.some(this.#maskOf)
+      ) {
+        const key = `${rows.map((row) => ir.formatExpr(row))} ${e.name}`;
+        const count = rows.some((row) => this.#varies(row)) ? lanes : 1;
+        if (!touched.has(key)) work.lines += count;
+        touched.add(key);
+      }
       e.indices.forEach(cycles === undefined ? visit : address);
     };
     // A loaded scalar is broadcast by its load, but a computed one is not.
@@ -208,8 +256,14 @@ class Profiler {
         transfer(e, LOAD, workOf(e));
       }
     });
+    const heightOf = ir.memoize<number>((e, self) =>
+      e.kind === "access" ? 0 : 1 + Math.max(0, ...ir.operandsOf(e).map(self))
+    );
     for (const copy of this.#copies()) {
-      for (const root of roots) visit(copy(root));
+      for (const root of roots.map(copy)) {
+        visit(root);
+        workOf(root).chain = Math.max(workOf(root).chain, heightOf(root));
+      }
       if (!target) continue;
       const element = copy(target) as ir.Access;
       transfer(element, STORE, workOf(element, 0));
@@ -236,19 +290,33 @@ class Profiler {
     }
     return points.map((point) => {
       if (point.length === 0) return (e) => e;
-      const substitute = ir.substituter(new Map(point));
-      return (e) => simplifier.simplify(substitute(e));
+      const key = JSON.stringify(point);
+      const known = copiersOf(simplifier);
+      if (!known.has(key)) {
+        const values = new Map(point);
+        known.set(
+          key,
+          ir.memoize((e, self) =>
+            simplifier.simplify(
+              e.kind === "var"
+                ? values.get(e.name) ?? e
+                : ir.mapOperands(e, self),
+            )
+          ),
+        );
+      }
+      return known.get(key)!;
     });
   }
 }
 
-const PROFILES = new WeakMap<Stage, Map<string, Profile>>();
+const profilesOf = cached((_: Stage) => new Map<string, Profile>());
 
 export function profileOf(stage: Stage, vectors: Vectors): Profile {
-  const known = PROFILES.get(stage) ?? new Map<string, Profile>();
-  PROFILES.set(stage, known);
+  const known = profilesOf(stage);
   const { vector, lanes, block, unrolled } = vectors;
   let key = `${vector} ${lanes}`;
+  for (const { source } of vectors.packs) key += ` ${JSON.stringify(source)}`;
   for (const d of unrolled) key += ` ${d}:${block[d]}`;
   let profile = known.get(key);
   if (!profile) {

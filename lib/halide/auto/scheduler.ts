@@ -20,6 +20,7 @@ import { createNode, type Form, type Node } from "./nodes.ts";
 import { paperModel } from "./paper_model.ts";
 import { constraintsOf } from "./partial.ts";
 import { createReport, type Report } from "./report.ts";
+import { usesOf } from "./uses.ts";
 
 /** A cost model: ours, or that of the paper. */
 export type ModelName = "default" | "paper";
@@ -73,15 +74,19 @@ export function* scheduleProgram(
   const unrolled = [...nodes.values()].filter(({ form }) => form === "unrolled")
     .flatMap(({ func }) => unrollDirectives(func));
   const inlinings = yield* inlineFunctions(nodes, model, constraints);
-  const { groups, verdicts } = yield* groupFunctions(search, nodes);
+  const gone = new Set(inlinings.filter((v) => v.taken).map((v) => v.producer));
+  const uses = usesOf(algorithm, nodes, gone);
+  const { groups, verdicts } = yield* groupFunctions(search, nodes, uses);
 
   const written = groups.toReversed().flatMap((g) =>
     groupDirectives(search, g)
   );
   const placed = new Set(partial.filter(isPlacement).map(({ func }) => func));
-  const inlined = inlinings.filter(({ taken }) => taken).map((
-    { producer },
-  ): Directive => ({ func: producer, name: "computeInline", args: [] }));
+  const inlined = [...gone].map((func): Directive => ({
+    func,
+    name: "computeInline",
+    args: [],
+  }));
   const directives = [...partial, ...written, ...inlined, ...unrolled]
     .filter((d, i) =>
       i < partial.length || !isPlacement(d) || !placed.has(d.func)

@@ -22,15 +22,15 @@ import { profileOf, type Vectors } from "./profile.ts";
 export interface Strategy extends Vectors {
   /** The dimensions, as loops over blocks, innermost first. */
   readonly order: readonly number[];
-  /** Sources copied at each block of the vectorised dimension. */
-  readonly packs: readonly {
-    readonly reader: string;
-    readonly source: string;
-  }[];
 }
 
 /** Cycles from one dependent addition to the next. */
 const LATENCY = 4;
+/** A core overlaps the iterations of a loop while their chains are this short. */
+const OVERLAPPED_CHAIN = 24;
+/** Lines that can share a set of the first-level cache, and the cost of more. */
+const CACHE_WAYS = 8;
+const CONFLICT_CYCLES = 5;
 const ROW_CYCLES = 6;
 const BLOCK_CYCLES = 8;
 const SPILL_CYCLES = 1;
@@ -64,6 +64,28 @@ function spillCycles(
   return SPILL_CYCLES * Math.max(0, shared - held);
 }
 
+/** Whether neighbouring lanes read neighbouring elements. */
+function isDense(
+  { indices: [first, ...others] }: Read,
+  vector: number,
+): boolean {
+  return first.every(({ slopes }) => slopes[vector] === 1) &&
+    others.flat().every(({ slopes }) => slopes[vector] === 0);
+}
+
+function packCycles(
+  stage: Stage,
+  { packs, vector }: Strategy,
+  extents: readonly number[],
+): number {
+  let cycles = 0;
+  for (const read of packs.length > 0 ? readsOf(stage) : []) {
+    if (!packs.some(({ source }) => source === read.source)) continue;
+    cycles += read.loads * extents[vector] * (isDense(read, vector) ? 0.4 : 4);
+  }
+  return cycles;
+}
+
 /** Cycles with all data in the first-level cache. */
 export function computeCycles(
   { machine }: World,
@@ -81,7 +103,7 @@ export function computeCycles(
   const along = vector < 0 || blocked ? 1 : trips[vector];
   let cycles = spillCycles(machine, stage, strategy);
   profile.forEach((works, i) => {
-    let [arithmetic, memory] = [0, 0];
+    let [arithmetic, memory, waiting, lines, lineUses] = [0, 0, 0, 0, 0];
     for (const work of works) {
       let count = work.trips;
       for (let d = 0; d < copies.length; d++) {
@@ -89,15 +111,22 @@ export function computeCycles(
         else if (d === vector) count /= along;
       }
       arithmetic += count * work.arithmetic;
+      waiting = Math.max(
+        waiting,
+        count * 2.5 * (work.chain - OVERLAPPED_CHAIN),
+      );
+      lines += count / work.trips * work.lines;
+      lineUses += count * work.lines;
       memory += count * work.memory * machine.loadCost;
     }
+    if (lines > CACHE_WAYS) cycles += lineUses * CONFLICT_CYCLES;
     const { domain, reduction } = stage.parts[i];
     const steps = volumeOf(domain);
     const chained = reduction !== undefined ||
       (domain.length > 0 && vector < 0);
     cycles += Math.max(
       overlapped(arithmetic, memory) + 0.4 * steps,
-      chained ? LATENCY * steps : 0,
+      chained ? LATENCY * steps : waiting,
     );
     if (reduction !== undefined) {
       cycles += BLOCK_CYCLES +
@@ -106,7 +135,7 @@ export function computeCycles(
   });
   const blocks = product(trips);
   if (vector < 0) return blocks * cycles * SCALAR_PENALTY;
-  if (blocked) return blocks * cycles;
+  if (blocked) return blocks * cycles + packCycles(stage, strategy, extents);
   const rows = blocks / along * volumeOf(stage.parts[0].domain);
   return blocks * cycles + rows * ROW_CYCLES;
 }
@@ -177,9 +206,6 @@ export function rereadCycles(
       cycles += Math.max(0, inner[i] * trips[d] - bytes) * rate * slowdowns[i]
     );
     inner = outer;
-  }
-  for (const { source } of packs) {
-    cycles += inner[reads.findIndex((read) => read.source === source)] / 10;
   }
   return cycles;
 }
@@ -259,9 +285,14 @@ export function packsFor(
       slopes.every((slope, d) => slope === 0 || d === strategy.vector)
     );
     const window = windowRead(world, stage, read, strategy.block);
-    if (!stationary || !isScattered(world.sources.get(source)!, window)) {
-      return [];
-    }
+    const moves = indices.flat().some(({ slopes }) =>
+      slopes[strategy.vector] !== 0
+    );
+    if (!stationary || !moves) return [];
+    if (
+      isDense(read, strategy.vector) &&
+      !isScattered(world.sources.get(source)!, window)
+    ) return [];
     const readers = new Set(
       stage.parts.flatMap(({ reduction }) => reduction ?? []),
     );

@@ -36,6 +36,8 @@ type Values = ReadonlyMap<string, ir.Expr>;
 
 /** Chains of inlined stencils grow exponentially; this stops them early. */
 const MAX_INLINED_CALLS = 20_000;
+/** Passes recurse over expressions, and the stack must hold them. */
+const MAX_DEPTH = 1200;
 
 export function domainWindows(update: SizedUpdate): [string, Window][] {
   return update.domain.map((r) => [
@@ -67,6 +69,7 @@ export class BlockBuilder {
   readonly #context: Context;
   readonly #block: readonly NestLoop[];
   readonly #host: string;
+  #depth = 0;
   readonly #calls = new Map<ir.Expr, ir.Expr>();
   /** Each wraps a statement in one accumulator, which is filled before it. */
   readonly #accumulators: ((body: ir.Stmt) => ir.Stmt)[] = [];
@@ -86,8 +89,17 @@ export class BlockBuilder {
     return ir.memoize<ir.Expr>((e, evaluate) => {
       if (e.kind === "var") return simplify(values.get(e.name) ?? e);
       if (e.kind === "access" && e.name === self?.name) return self.cell;
+      if (++this.#depth > MAX_DEPTH) {
+        refuse(
+          this.#host,
+          `with its producers inlined it is over ${MAX_DEPTH} operations deep; ` +
+            "store some of them with computeRoot or computeAt",
+        );
+      }
       const node = simplify(ir.mapOperands(e, evaluate));
-      return e.kind === "access" ? this.#call(node as ir.Access) : node;
+      const result = e.kind === "access" ? this.#call(node as ir.Access) : node;
+      this.#depth--;
+      return result;
     });
   }
 

@@ -3,7 +3,7 @@ import * as ir from "../../ir/mod.ts";
 import type { Scope } from "./scope.ts";
 
 /** Strides that are multiples of this put every row in the same cache sets. */
-const ALIASING_BYTES = 2048;
+export const ALIASING_BYTES = 2048;
 
 /** Extents to allocate, innermost first. Long rows start on a vector boundary. */
 export function paddedExtents(

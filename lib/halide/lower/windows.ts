@@ -4,6 +4,7 @@
  */
 import * as ir from "../../ir/mod.ts";
 import { lengthOf } from "../bounds/program.ts";
+import { SCALING_ERROR, scalingOf } from "../bounds/scaling.ts";
 import { isBounded } from "../sizes.ts";
 import { greatestCommonDivisor, type Window } from "./nest.ts";
 import type { Scope } from "./scope.ts";
@@ -98,6 +99,17 @@ function spanFinder(scope: Scope, level: number): (index: ir.Expr) => Span {
         slack += Math.abs(factor) * span.slack;
       }
       return { start: simplify(start), slack };
+    }
+    const scaling = scalingOf(e, range);
+    if (scaling) {
+      const { inner, slope, offset } = scaling;
+      const { start, slack } = spanOf(inner);
+      const exact = ir.add(ir.mul(ir.cast("f64", start), slope), offset);
+      const first = ir.cast("i32", ir.floor(exact));
+      return {
+        start: simplify(ir.sub(first, SCALING_ERROR)),
+        slack: Math.ceil(slope * slack) + 2 * SCALING_ERROR + 1,
+      };
     }
     if (e.kind === "select") return union(scope, spanOf(e.a), spanOf(e.b));
     if (e.kind !== "binary") return undefined;
