@@ -1,9 +1,8 @@
 import { isInputError } from "../../lib/core/errors.ts";
 import { Random } from "../../lib/core/random.ts";
 import * as h from "../../lib/halide/mod.ts";
+import { fuzzSeeds } from "../support/random_ir.ts";
 import { agrees, MACHINE, noise } from "./support.ts";
-
-const SEEDS = Number(Deno.env.get("NEUROLOOM_FUZZ_SEEDS") ?? 50);
 
 function randomPipeline(random: Random) {
   const pick = <T>(list: T[]) => list[random.below(list.length)];
@@ -31,6 +30,11 @@ function randomPipeline(random: Random) {
           h.define`${f}(x, y, c) = ${a}(x, y, c); ${f}(x, ${s}, c) += ${f}(x, s - 1, c)`,
         () =>
           h.define`${f}(x, y, c) = ${b}(x, y, c); ${f}(x, y, ${a}(x, y + ${r}, 0) % 3) += 1`,
+        // The expected sizes need nothing of these branches, but others do.
+        () =>
+          h.define`${f}(x, y, c) = ${a}(x, y + 1, c) + (${image}.width < 99 ? ${b}(x, y, c) : 0)`,
+        () =>
+          h.define`${f}(x, y, c) = ${a}(x + 1, y, c); ${f}(x, ${rare}, c) += ${b}(x, rare, c)`,
       ])(),
     );
   }
@@ -63,7 +67,7 @@ function randomPartial(pipeline: h.Pipeline, random: Random) {
 }
 
 Deno.test("automatic schedules of random pipelines agree with the definitions", async (t) => {
-  for (let seed = 0; seed < SEEDS; seed++) {
+  for (const seed of fuzzSeeds(50)) {
     await t.step(`seed ${seed}`, async () => {
       const random = new Random(seed);
       const pipeline = randomPipeline(random);
