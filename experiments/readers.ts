@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { barChart } from "../lib/charts/mod.ts";
 import { Random } from "../lib/core/random.ts";
 import { defineExperiment } from "../lib/experiment/experiment.ts";
-import { readNetwork } from "../lib/snn/formats/read.ts";
-import { runPython, temporaryFolder } from "./peers/process.ts";
+import { runPeer, runPython, temporaryFolder } from "./peers/process.ts";
 
 const EDGES = 10_000_000;
 const RUNS = 3;
@@ -53,12 +52,11 @@ export default defineExperiment({
     const path = join(folder.path, "edges.csv");
     const names = Array.from({ length: neurons }, (_, i) => ID_STYLES[ids](i));
     await writeEdges(path, names, weighted, seed);
-    let [ms, synapses] = [Infinity, 0];
-    for (let run = 0; run < RUNS; run++) {
-      const start = performance.now();
-      synapses = (await readNetwork(path, { signal })).targets.length;
-      ms = Math.min(ms, performance.now() - start);
-    }
+    const timer = new URL("./readers/time_read.ts", import.meta.url).href;
+    const args = ["run", "-A", timer, path, `${RUNS}`];
+    const { ms, synapses } = JSON.parse(
+      await runPeer(Deno.execPath(), args, { signal }),
+    );
     if (!peers) return { synapses, ms };
     const pandas = await runPython<{ ms: number; version: string }>(
       new URL("./peers/read_csv.py", import.meta.url),
