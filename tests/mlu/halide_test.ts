@@ -181,6 +181,33 @@ Deno.test("select passes NaN and infinity through; exp and log are close", async
   );
 });
 
+Deno.test("the four roundings are exact, at ties, zeros and large values", async () => {
+  const sizes = [
+    0,
+    0.3,
+    0.5,
+    0.7,
+    1.5,
+    2.5,
+    3,
+    2 ** 23 - 0.5,
+    2 ** 23 + 1,
+    1e30,
+    Infinity,
+    NaN,
+  ];
+  const values = input("values", "f32", [2 * sizes.length]);
+  const outputs = [
+    define`nearest(x) = round(${values}(x))`,
+    define`down(x) = floor(${values}(x))`,
+    define`up(x) = ceil(${values}(x))`,
+    define`inwards(x) = trunc(${values}(x))`,
+  ];
+  await agrees(pipeline(outputs), {
+    values: tensor(sizes.flatMap((size) => [size, -size])),
+  });
+});
+
 Deno.test("random stencil chains equal the interpreter", async () => {
   for (let seed = 0; seed < 24; seed++) {
     const random = new Random(seed);

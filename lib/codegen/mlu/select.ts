@@ -87,6 +87,17 @@ export class Selector {
           return this.#primitive("multiply", type, a, ir.WRAP[node.type](-1));
         }
         if (node.op === "not" && node.type === "bool") return this.#not(a);
+        if (node.op === "round") return this.#round(a);
+        if (node.op === "floor") return this.#floor(a);
+        if (node.op === "ceil") return this.#ceil(a);
+        if (node.op === "trunc") {
+          return this.#select(
+            type,
+            this.#isPositive(a),
+            this.#floor(a),
+            this.#ceil(a),
+          );
+        }
         return this.#direct(node, type, a);
       case "binary":
         return this.#binary(node, from, a, b);
@@ -146,6 +157,43 @@ export class Selector {
     const primitive = DIRECT[op];
     if (primitive) return this.#primitive(primitive, dtype, a, b);
     throw refusal(this.func, `the MLU has no primitive for ${op} on ${type}`);
+  }
+
+  /** From 2²³ a float has no fraction, so adding that much rounds to even. */
+  #round(a: Operand): Slice {
+    const size = this.#primitive("abs", "f32", a);
+    const lifted = this.#primitive("add", "f32", size, 2 ** 23);
+    const whole = this.#primitive("subtract", "f32", lifted, 2 ** 23);
+    // a / |a| is NaN at zero, which like large values passes unchanged.
+    const sign = this.#primitive("divide", "f32", a, size);
+    const isSmall = this.#compare("greater", "f32", 2 ** 23, size);
+    const changes = this.#primitive(
+      "minimum",
+      "u8",
+      isSmall,
+      this.#isPositive(size),
+    );
+    return this.#select(
+      "f32",
+      changes,
+      this.#primitive("multiply", "f32", whole, sign),
+      a,
+    );
+  }
+
+  #floor(a: Operand): Slice {
+    const nearest = this.#round(a);
+    const over = this.#primitive("greater", "f32", nearest, a);
+    return this.#primitive("subtract", "f32", nearest, over);
+  }
+
+  #ceil(a: Operand): Slice {
+    const mirrored = this.#floor(this.#primitive("multiply", "f32", a, -1));
+    return this.#primitive("multiply", "f32", mirrored, -1);
+  }
+
+  #isPositive(a: Operand): Operand {
+    return this.#compare("greater", "f32", a, 0);
   }
 
   /** b + (a − b) × mask, on the bits as wrapping integers, so NaN and ∞ pass. */
