@@ -105,7 +105,7 @@ export const localLaplacian: Benchmark = {
   name: "local_laplacian",
   maxError: 0.01,
   size: [1536, 2560],
-  fuseMultiplyAdd: true,
+  fuseMultiplyAdd: false,
   define(inputs, width, height) {
     const shape = [3, height, width];
     const [levels, steps] = [8, 7];

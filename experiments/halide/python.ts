@@ -1,27 +1,7 @@
 /** Prints a pipeline as Python for the `halide` package, so both run one definition. */
-import {
-  type Algorithm,
-  type FuncDefinition,
-} from "../../lib/halide/algorithm.ts";
+import type { Algorithm, FuncDefinition } from "../../lib/halide/algorithm.ts";
 import type { Sizes } from "../../lib/halide/sizes.ts";
 import * as ir from "../../lib/ir/mod.ts";
-
-const OPERATORS: Partial<Record<ir.BinaryOp, string>> = {
-  add: "+",
-  sub: "-",
-  mul: "*",
-  div: "/",
-  mod: "%",
-  and: "&",
-  or: "|",
-  xor: "^",
-  shl: "<<",
-  shr: ">>",
-  eq: "==",
-  ne: "!=",
-  lt: "<",
-  le: "<=",
-};
 
 function typeOf(type: ir.ScalarType): string {
   if (type === "bool") return "hl.Bool()";
@@ -85,8 +65,8 @@ function expressionPrinter(
         if (e.op === "max" && e.a.kind === "var") {
           return `hl.max(${likely(e.a)}, ${print(e.b)})`;
         }
-        if (OPERATORS[e.op] === undefined) return `hl.${e.op}(${operands()})`;
-        return `${print(e.a)} ${OPERATORS[e.op]} ${print(e.b)}`;
+        if (ir.symbolOf(e.op) === undefined) return `hl.${e.op}(${operands()})`;
+        return `${print(e.a)} ${ir.symbolOf(e.op)} ${print(e.b)}`;
     }
   };
   return ir.memoize((e, print) => {

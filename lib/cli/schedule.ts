@@ -22,17 +22,21 @@ import { MLU_NAMES } from "../mlu/cards.ts";
 import { rowOf } from "../mlu/run.ts";
 import type { Command, Invocation, Output } from "./command.ts";
 
-/** The longest side of `--size`. */
-const MOST_PIXELS = 2 ** 15;
+const MOST_PIXELS = 2 ** 26;
 
 function parseSize(text: string): [number, number] {
-  const sides = /^(\d+)[x×](\d+)$/i.exec(text.trim())?.slice(1).map(Number);
-  if (sides?.every((side) => side >= 1 && side <= MOST_PIXELS)) {
-    return [sides[0], sides[1]];
+  const [width = 0, height = 0] =
+    /^(\d+)[x×](\d+)$/i.exec(text.trim())?.slice(1).map(Number) ?? [];
+  if (width < 1 || height < 1) {
+    throw badValue(
+      `--size is ${
+        quote(text)
+      }, expected a positive width and height, such as 640x480`,
+    );
   }
+  if (width * height <= MOST_PIXELS) return [width, height];
   throw badValue(
-    `--size is ${quote(text)}, expected a width and a height from 1 to ` +
-      `${MOST_PIXELS}, such as 640x480`,
+    `--size ${text} has ${width * height} pixels, the most is ${MOST_PIXELS}`,
   );
 }
 

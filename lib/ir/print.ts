@@ -22,6 +22,11 @@ const INFIX: Partial<Record<BinaryOp, readonly [string, number]>> = {
   mod: ["%", 8],
 };
 
+/** How C, Python and the printer all write `op`, if it is infix. */
+export function symbolOf(op: BinaryOp): string | undefined {
+  return INFIX[op]?.[0];
+}
+
 /** A shared node of more nodes than this is printed once, under a name. */
 const LARGEST_REPEATED = 12;
 

@@ -7,8 +7,7 @@ import type { Binary, Expr } from "./expr.ts";
 import { Interner } from "./intern.ts";
 import { addScaled, fromLinear, type Linear, linearizer } from "./linear.ts";
 import { type Range, rangeFinder } from "./range.ts";
-import { ifThen, isNothing, NOTHING, type Stmt } from "./stmt.ts";
-import { mapOperands, mapStmt, memoize, operandsOf } from "./traverse.ts";
+import { mapOperands, memoize, operandsOf } from "./traverse.ts";
 import { isFloat, isInteger, RANGE, type ScalarType } from "./types.ts";
 
 function holds(type: ScalarType, { min, max }: Range): boolean {
@@ -181,36 +180,4 @@ export function boundsOfSum(form: Linear, range: (e: Expr) => Range): Range {
 /** Simplifies one expression, given the ranges of some of its variables. */
 export function simplify(e: Expr, ranges?: ReadonlyMap<string, Range>): Expr {
   return new Simplifier(ranges).simplify(e);
-}
-
-/** The values of a loop variable, given the ranges of the loop's bounds. */
-export function loopRange(min: Range, extent: Range): Range {
-  const last = min.max + Math.max(extent.max, 1) - 1;
-  return { min: min.min, max: Math.min(last, RANGE.i32[1]) };
-}
-
-/**
- * Simplifies every expression with the ranges of the loops and lets around it,
- * and drops branches that are never taken and loops that do nothing.
- */
-export function simplifyStmt(
-  stmt: Stmt,
-  ranges: ReadonlyMap<string, Range> = new Map(),
-): Stmt {
-  const simplifier = new Simplifier(ranges);
-  const visit = (original: Stmt): Stmt => {
-    const s = mapStmt(original, (child) => child, simplifier.simplify);
-    if (s.kind === "for" || s.kind === "let") {
-      const { range } = simplifier;
-      if (s.kind === "for" && range(s.extent).max <= 0) return NOTHING;
-      const values = s.kind === "let"
-        ? range(s.value)
-        : loopRange(range(s.min), range(s.extent));
-      const body = simplifyStmt(s.body, new Map(ranges).set(s.name, values));
-      return isNothing(body) ? body : { ...s, body };
-    }
-    if (s.kind !== "if") return mapStmt(s, visit);
-    return ifThen(s.condition, visit(s.then), visit(s.otherwise));
-  };
-  return visit(stmt);
 }

@@ -9,6 +9,8 @@ import type { ScalarType } from "./types.ts";
  * - `vectorized` promises that no iteration reads or writes an element that
  *   another writes. The extent is arbitrary: the back end picks the vector
  *   width and handles the remainder without touching other elements.
+ *   An `if` that differs between iterations runs them in order, so its body
+ *   alone may break the promise, for instance to append to a list.
  * - `parallel` makes the same promise. Inside another parallel loop it is serial.
  */
 export type LoopMode = "serial" | "unrolled" | "vectorized" | "parallel";

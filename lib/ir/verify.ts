@@ -9,7 +9,7 @@ import { childrenOf, expressionsOf, nodesOf } from "./traverse.ts";
 import { BYTES, type ScalarType, WRAP } from "./types.ts";
 
 /** Whether the types of a node and its operands fit together. */
-export function isWellTyped(e: Expr): boolean {
+function isWellTyped(e: Expr): boolean {
   switch (e.kind) {
     case "const":
       return Object.is(WRAP[e.type](e.value), e.value);

@@ -32,7 +32,11 @@ const MISCOMPILED_BY_GCC = 2033;
 function workOf(s: ir.Stmt, ranges = new Map<string, ir.Range>()): number {
   const range = ir.rangeFinder(({ name }) => ranges.get(name));
   if (s.kind === "for") {
-    ranges.set(s.name, ir.loopRange(range(s.min), range(s.extent)));
+    const { min, max } = range(s.min);
+    ranges.set(s.name, {
+      min,
+      max: max + Math.max(range(s.extent).max, 1) - 1,
+    });
   }
   if (s.kind === "let") ranges.set(s.name, range(s.value));
   const inner = ir.childrenOf(s).reduce(

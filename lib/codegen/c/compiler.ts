@@ -27,11 +27,15 @@ async function execute(
     stderr: "piped",
     signal,
   }).spawn();
-  const [{ success, stdout, stderr }] = await Promise.all([
-    child.output(),
-    // A compiler that stops early closes the pipe, and its output says why.
-    new Blob([input]).stream().pipeTo(child.stdin).catch(() => {}),
-  ]);
+  // A compiler that stops early closes the pipe, and its output says why.
+  const fed = new Blob([input]).stream().pipeTo(child.stdin).catch(() => {});
+  // The signal ends only the driver, whose children may hold the pipes for long.
+  const aborted = Promise.withResolvers<never>();
+  const abort = () => aborted.reject(signal!.reason);
+  signal?.addEventListener("abort", abort);
+  const [{ success, stdout, stderr }] = await Promise
+    .race([Promise.all([child.output(), fed]), aborted.promise])
+    .finally(() => signal?.removeEventListener("abort", abort));
   const decoder = new TextDecoder();
   return {
     success,

@@ -1,4 +1,5 @@
 /** Instructions to C. No name from the kernel ever appears in the text. */
+import { symbolOf } from "../../ir/mod.ts";
 import {
   bytesOf,
   flatten,
@@ -9,22 +10,6 @@ import {
   type Value,
 } from "../lower/program.ts";
 import { builtinOf, type Vectors } from "./vectors.ts";
-
-const OPERATORS = {
-  add: "+",
-  sub: "-",
-  mul: "*",
-  div: "/",
-  and: "&",
-  or: "|",
-  xor: "^",
-  shl: "<<",
-  shr: ">>",
-  eq: "==",
-  ne: "!=",
-  lt: "<",
-  le: "<=",
-};
 
 function literal(type: LaneType, number: number): string {
   const suffix = type === "f32" ? "f" : "";
@@ -147,7 +132,7 @@ function expression(vectors: Vectors, v: Value): string {
     case "ne":
     case "lt":
     case "le":
-      return `(${type})(${a} ${OPERATORS[op]} ${b})`;
+      return `(${type})(${a} ${symbolOf(op)} ${b})`;
     case "add":
     case "sub":
     case "mul":
@@ -157,7 +142,7 @@ function expression(vectors: Vectors, v: Value): string {
     case "xor":
     case "shl":
     case "shr":
-      return `${a} ${OPERATORS[op]} ${b}`;
+      return `${a} ${symbolOf(op)} ${b}`;
   }
 }
 

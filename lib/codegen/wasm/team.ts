@@ -127,7 +127,9 @@ export async function startTeam(threads: number): Promise<void> {
       memory: heap().memory,
       thread: started,
     };
-    new Worker(source, { eval: true, workerData }).unref();
+    // A worker that cannot start only leaves more of the work to the others.
+    new Worker(source, { eval: true, workerData }).on("error", () => {})
+      .unref();
   }
 }
 
@@ -138,7 +140,8 @@ export function runParallel(
   task: number,
   extent: number,
 ): void {
-  if (extent <= 1) {
+  if (extent <= 0) return;
+  if (extent === 1) {
     return exports[task](call.slots, call.shared, call.own, 0, extent);
   }
   for (const field in call) {
