@@ -18,9 +18,9 @@ context.set_individual_target_block_weights([request["capacity"]] * clusters)
 context.logging = False
 hypergraph = library.create_hypergraph(context, size, len(nets), nets)
 
-start = time.perf_counter()
+start = time.process_time()
 result = hypergraph.partition(context)
-seconds = time.perf_counter() - start
+seconds = time.process_time() - start
 print(json.dumps({
     "seconds": seconds,
     "km1": result.km1(),

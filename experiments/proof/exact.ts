@@ -3,15 +3,13 @@ import { barChart, scatterChart } from "../../lib/charts/mod.ts";
 import type { Row } from "../../lib/core/rows.ts";
 import { median } from "../../lib/core/statistics.ts";
 import { defineExperiment } from "../../lib/experiment/experiment.ts";
-import { solveExactly } from "../../lib/snn/exact/solve.ts";
+import { translate } from "../../lib/snn/chips/translate.ts";
+import { prove } from "../../lib/snn/exact/prove.ts";
 import { plantedNetwork } from "../../lib/snn/generators/mod.ts";
 import { partition } from "../../lib/snn/partition/mod.ts";
-import {
-  checkSettings,
-  defineProblem,
-  SOLVERS,
-} from "../../lib/snn/partition/options.ts";
-import { Run } from "../../lib/snn/partition/run.ts";
+import { defineProblem, SOLVERS } from "../../lib/snn/partition/options.ts";
+import { loadSolver } from "../../lib/solver/mod.ts";
+import { cpuClock } from "./instances.ts";
 
 function groups(rows: readonly Row[], ...columns: string[]): Row[][] {
   return [
@@ -36,6 +34,7 @@ export const exact = defineExperiment({
   timed: true,
   async run({ solver, neurons, capacity }, { seed, signal, onProgress }) {
     const network = plantedNetwork({ neurons, clusterSize: capacity, seed });
+    const clock = cpuClock();
     const { status, gap, seconds, internalSynapses } = await partition(
       network,
       {
@@ -48,20 +47,21 @@ export const exact = defineExperiment({
         onProgress,
       },
     );
-    return { status, internalSynapses, gap, seconds };
+    return { status, internalSynapses, gap, seconds, cpuSeconds: clock() };
   },
   summary: (rows) =>
     groups(rows, "solver", "neurons", "capacity").map((runs) => {
       const { solver, neurons, capacity } = runs[0];
-      const times = runs.map(({ seconds }) => Number(seconds));
+      const times = runs.map(({ cpuSeconds }) => Number(cpuSeconds));
       const proved = runs.filter(({ status }) => status === "optimal").length;
       return {
         solver,
         neurons,
         capacity,
         proved: `${proved} of ${runs.length}`,
-        medianSeconds: median(times),
-        mostSeconds: Math.max(...times),
+        medianCpuSeconds: median(times),
+        mostCpuSeconds: Math.max(...times),
+        mostSeconds: Math.max(...runs.map(({ seconds }) => Number(seconds))),
       };
     }),
   charts: (rows) => [
@@ -71,7 +71,7 @@ export const exact = defineExperiment({
         title: "Time to prove a planted network",
         subtitle: "Measured, a point for each seed; the line is the time limit",
         x: { field: "size", title: "Neurons / capacity" },
-        y: { field: "seconds", title: "Seconds", log: true },
+        y: { field: "cpuSeconds", title: "Processor seconds", log: true },
         color: { field: "solver", title: "Solver" },
         reference: 30,
         width: 300,
@@ -92,7 +92,7 @@ function largestProved(rows: readonly Row[]): Row[] {
       formulation,
       solver,
       neurons: last?.neurons ?? 0,
-      seconds: last?.seconds,
+      cpuSeconds: last?.cpuSeconds,
     };
   });
 }
@@ -100,7 +100,7 @@ function largestProved(rows: readonly Row[]): Row[] {
 export const formulations = defineExperiment({
   name: "formulations",
   description: "Finds the largest planted network that each formulation and " +
-    `solver proves in ${SECONDS_EACH} s. Each starts from the heuristics' ` +
+    `solver proves in ${SECONDS_EACH} s of processor time. Each starts from the heuristics' ` +
     "answer, and a sweep ends at the first size that fails. Times are measured.",
   grid: {
     family: ["4 clusters", "clusters of 4"],
@@ -110,6 +110,7 @@ export const formulations = defineExperiment({
   timed: true,
   async run({ family, formulation, solver }, { seed, signal, onProgress }) {
     const rows: Row[] = [];
+    const backEnd = await loadSolver(solver);
     for (const neurons of SIZES) {
       const capacity = family === "4 clusters" ? neurons / 4 : 4;
       const network = plantedNetwork({ neurons, clusterSize: capacity, seed });
@@ -119,19 +120,26 @@ export const formulations = defineExperiment({
         threads: 1,
         signal,
       });
-      const settings = checkSettings({
-        solver,
-        timeLimitMs: 1000 * SECONDS_EACH,
+      onProgress({
+        stage: "proving",
+        done: rows.length,
+        detail: `${neurons} neurons`,
       });
-      using run = new Run(settings, { signal, onProgress });
-      const { proved } = await solveExactly(
+      const { netlist } = translate(
         defineProblem(network, { capacity }).problem,
-        Int32Array.from(start.clusterOf),
-        run.search,
-        { formulation },
       );
-      rows.push({ neurons, capacity, proved, seconds: run.seconds });
-      if (!proved) break;
+      const clock = cpuClock();
+      const proof = prove(backEnd, netlist, {
+        start: Int32Array.from(start.clusterOf),
+        formulation,
+        shouldStop: () => clock() > SECONDS_EACH,
+        // Only this can end a single long linear program.
+        deadline: Date.now() + 5000 * SECONDS_EACH,
+      });
+      const cpuSeconds = clock();
+      const proved = proof.proved && cpuSeconds <= SECONDS_EACH;
+      rows.push({ neurons, capacity, proved, cpuSeconds });
+      if (!proved || signal.aborted) break;
     }
     return rows;
   },

@@ -10,7 +10,12 @@ import {
 import { type Network, neuronCount } from "../../lib/snn/network.ts";
 import { partition, scorePartition } from "../../lib/snn/partition/mod.ts";
 import { runPython, temporaryFolder } from "../peers/process.ts";
-import { type Instance, instances, loadInstance } from "./instances.ts";
+import {
+  cpuClock,
+  type Instance,
+  instances,
+  loadInstance,
+} from "./instances.ts";
 
 /** A net for each neuron and its targets makes connectivity − 1 count packets. */
 async function runMtKahypar(
@@ -50,7 +55,7 @@ export const traffic = defineExperiment<Instance>({
   name: "traffic",
   description: "Minimises multicast packets on connectomes, beside " +
     "Mt-KaHyPar's quality preset with the same capacity and number of cores. " +
-    "Times are measured on one thread. Without the data folder it runs on " +
+    "Times are processor seconds on one thread. Without the data folder it runs on " +
     "generated networks.",
   grid: instances,
   timed: true,
@@ -63,7 +68,8 @@ export const traffic = defineExperiment<Instance>({
       : undefined;
     const rows: Row[] = [];
     for (const effort of ["fast", "default"] as const) {
-      const { packets, seconds } = await partition(network, {
+      const clock = cpuClock();
+      const { packets } = await partition(network, {
         ...limits,
         objective: "traffic",
         effort,
@@ -72,14 +78,15 @@ export const traffic = defineExperiment<Instance>({
         signal,
         onProgress,
       });
+      const cpuSeconds = clock();
       rows.push({
         effort,
         packets,
-        seconds,
+        cpuSeconds,
         ...(peer && {
           peerPackets: peer.packets,
           ratio: packets / peer.packets,
-          timeRatio: seconds / peer.seconds,
+          timeRatio: cpuSeconds / peer.seconds,
         }),
       });
     }

@@ -239,3 +239,21 @@ Deno.test("chips are checked", async () => {
     /no option "axon"/,
   );
 });
+
+Deno.test("a neuron that feeds every core keeps an axon on each", async () => {
+  const edges = Array.from(
+    { length: 900 },
+    (_, v) => [[0, v], [(7 * v + 1) % 900, v]],
+  ).flat();
+  const network = createNetwork({ edges });
+  const options = {
+    capacity: 4,
+    maxAxons: 4,
+    objective: "traffic",
+    effort: "fast",
+  } as const;
+  const inOrder = await partition(network, { ...options, timeLimitMs: 0 });
+  const result = await partition(network, options);
+  strictEqual(costOf(network, options, result.clusterOf), result.packets);
+  ok(result.packets < 0.7 * inOrder.packets);
+});

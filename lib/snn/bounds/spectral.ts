@@ -5,7 +5,7 @@
  * A + diag(d) ⪯ tI + WWᵀ by a factorisation, since an iterative method can miss
  * an eigenvalue.
  */
-import type { Graph } from "../partition/graph.ts";
+import { type Graph, total as sumOf } from "../partition/graph.ts";
 import { definiteWithin, type Envelope } from "./certificate.ts";
 import { addScaled, dot, factorOf, type Rows } from "./dense.ts";
 import { bestRowSum, type BoundJob, type Piece, ROUNDING } from "./piece.ts";
@@ -80,11 +80,7 @@ export function spectralBound(piece: Piece, job: BoundJob): number {
   );
   const degrees = Float64Array.from(
     { length: size },
-    (_, v) =>
-      edgeWeights.subarray(offsets[v], offsets[v + 1]).reduce(
-        (a, b) => a + b,
-        0,
-      ),
+    (_, v) => sumOf(edgeWeights.subarray(offsets[v], offsets[v + 1])),
   );
   const total = degrees.reduce((a, b) => a + b, 0) / 2;
   // A vertex's best diagonal is about minus the weight that it keeps.
@@ -94,9 +90,14 @@ export function spectralBound(piece: Piece, job: BoundJob): number {
     0.1 * Math.sqrt(degree * size / total) * (total - job.known + 1) / size
   );
   const directions = new Float64Array(size);
+  let bound = Infinity;
   for (let step = 0; step < steps; step++) {
-    if (job.shouldStop()) return Infinity;
-    job.onStep(step / steps, Infinity);
+    if (job.shouldStop()) return bound;
+    // A long run proves something early, in case it is stopped.
+    if (step === MIN_STEPS && steps > 3 * MIN_STEPS) {
+      bound = Math.floor(certify(piece, subspace, job.shouldStop));
+    }
+    job.onStep(step / steps, bound);
     subspace.step();
     if (step < 2 || step >= steps - SETTLING_STEPS) continue;
     const tuned = step / (steps - SETTLING_STEPS);
@@ -113,7 +114,7 @@ export function spectralBound(piece: Piece, job: BoundJob): number {
       },
     );
   }
-  return Math.floor(certify(piece, subspace, job.shouldStop));
+  return Math.min(bound, Math.floor(certify(piece, subspace, job.shouldStop)));
 }
 
 /** The diagonal of the X that fills the top eigenvectors, with a soft edge. */

@@ -19,6 +19,9 @@ export interface Schedule {
 /** The share of visits that go uphill at the end. */
 const FINAL_HEAT = 0.002;
 
+/** With fewer sweeps than this, heat does more harm than can be undone. */
+const MIN_SWEEPS = 2.5;
+
 /** Prices only rise in this last part of a run. */
 const CLOSING = 0.1;
 
@@ -119,6 +122,10 @@ export class Annealer {
   ): void {
     const { state } = this;
     const size = this.#order.length;
+    const affordable = work / this.#workPerSweep();
+    if (affordable < MIN_SWEEPS) {
+      return this.descend(Math.max(1, affordable), shouldStop);
+    }
     const startWork = state.work;
     const epoch = Math.min(size, Math.max(256, 8 * this.cores));
     this.#temperature = this.#scale * heat / 2;
@@ -145,13 +152,24 @@ export class Annealer {
   }
 
   /** Takes only moves that keep the limits and cost nothing. */
-  descend(sweeps: number, shouldStop: () => boolean): void {
+  descend(sweeps: number, shouldStop: (done: number) => boolean): void {
     for (const resource of this.#resources) resource.ceiling = resource.limit;
     this.#temperature = 1e-9 * this.#scale;
-    for (let i = 0; i < sweeps * this.#order.length; i++) {
-      if (i % 1024 === 0 && shouldStop()) return;
+    const visits = sweeps * this.#order.length;
+    for (let i = 0; i < visits; i++) {
+      if (i % 256 === 0 && shouldStop(i / visits)) return;
       this.#visit();
     }
+  }
+
+  #workPerSweep(): number {
+    const { state } = this;
+    const before = state.work;
+    const stride = Math.ceil(this.#order.length / 64);
+    for (let i = 0; i < this.#order.length; i += stride) {
+      state.costCounts.share(this.#order[i], this.#ties);
+    }
+    return (state.work - before) * stride;
   }
 
   #visit(): void {

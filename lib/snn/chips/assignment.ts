@@ -130,6 +130,8 @@ export class Assignment {
   readonly costCounts: PinCounts;
   readonly inputCounts: PinCounts;
   readonly #shared: CoreSums;
+  /** The vertex whose inputs `#shared` holds, until the next move. */
+  #sharedFor = -1;
 
   constructor(
     readonly netlist: Netlist,
@@ -157,6 +159,7 @@ export class Assignment {
     if (this.coreOf[v] >= 0) this.#count(v, this.coreOf[v], -1);
     if (core >= 0) this.#count(v, core, 1);
     this.coreOf[v] = core;
+    this.#sharedFor = -1;
   }
 
   #count(v: number, core: number, change: 1 | -1): void {
@@ -175,7 +178,8 @@ export class Assignment {
     ) return false;
     const excess = this.axons[core] + inputs.degrees[v] - limits.axons;
     if (excess <= 0) return true;
-    this.inputCounts.share(v, this.#shared);
+    if (this.#sharedFor !== v) this.inputCounts.share(v, this.#shared);
+    this.#sharedFor = v;
     return this.#shared.sums[core] >= excess;
   }
 

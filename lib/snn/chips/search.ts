@@ -11,6 +11,7 @@ import {
   toCandidate,
 } from "./assignment.ts";
 import { type Attempt, runAttempt } from "./attempt.ts";
+import { withoutBroadcasts } from "./broadcasts.ts";
 import { fillInOrder } from "./fill.ts";
 import { coreCount } from "./hypergraph.ts";
 import type { Netlist } from "./netlist.ts";
@@ -77,6 +78,7 @@ async function improve(
   warm?: Int32Array,
 ): Promise<Candidate> {
   const plan = PLANS[effort];
+  const searched = withoutBroadcasts(netlist);
   const pins = netlist.cost.pins.length + netlist.inputs.pins.length;
   const work = plan.work + plan.workPerPin * pins;
   const sweeps = Math.min(plan.sweeps, 20 * netlist.size);
@@ -107,15 +109,23 @@ async function improve(
         start,
       };
       const result = pins + netlist.size <= INLINE_PINS
-        ? runAttempt(netlist, attempt, stopped)
-        : await pool.call("attempt", { netlist, attempt, stop }, ({ done }) => {
-          percents[number] = done;
-          report();
-        });
+        ? runAttempt(searched, attempt, stopped)
+        : await pool.call(
+          "attempt",
+          { netlist: searched, attempt, stop },
+          ({ done }) => {
+            percents[number] = done;
+            report();
+          },
+        );
       percents[number] = 100;
       return result;
     }));
-    for (const result of results) best = better(netlist, best, result ?? best);
+    for (const result of results) {
+      if (result) {
+        best = better(netlist, best, toCandidate(netlist, result.coreOf));
+      }
+    }
     report();
   };
   await run([...Array(plan.starts).fill(undefined), ...warm ? [warm] : []]);

@@ -9,6 +9,9 @@ import type { MeshLayout } from "./types.ts";
 /** Temperatures in one run. The last takes only moves that cost nothing. */
 export const STAGES = 100;
 
+/** Drawing a move takes as long as reading this many flows. */
+export const WORK_PER_MOVE = 50;
+
 /** The shares of moves that go uphill at the start and at the end. */
 const FIRST_UPHILL = 0.3;
 const LAST_UPHILL = 0.001;
@@ -21,6 +24,8 @@ export class MeshAnnealer {
   readonly #clusterAt: Int32Array;
   #temperature: number;
   #reach: number;
+  /** Flows read in this stage, and a fixed amount for each move. */
+  #work = 0;
 
   /** @param flows What each cluster sends and receives; not empty. */
   constructor(
@@ -43,12 +48,17 @@ export class MeshAnnealer {
     return { ...this.start, x, y };
   }
 
-  /** Tries `moves` swaps at the temperature of `stage`, and steers the next. */
-  runStage(stage: number, moves: number): void {
+  /**
+   * Tries swaps at the temperature of `stage` until either budget is spent, and
+   * steers the next stage.
+   */
+  runStage(stage: number, maxMoves: number, maxWork: number): void {
     if (stage === STAGES - 1) this.#temperature = 0;
     let uphill = 0;
     let taken = 0;
-    for (let move = 0; move < moves; move++) {
+    let moves = 0;
+    for (this.#work = 0; moves < maxMoves && this.#work < maxWork; moves++) {
+      this.#work += WORK_PER_MOVE;
       const change = this.#tryMove();
       if (change > 0) uphill++;
       if (!Number.isNaN(change)) taken++;
@@ -103,6 +113,7 @@ export class MeshAnnealer {
     const [x, y] = [this.#x, this.#y];
     const [fromX, fromY] = [x[c], y[c]];
     let change = 0;
+    this.#work += start[c + 1] - start[c];
     for (let i = start[c]; i < start[c + 1]; i++) {
       const p = partners[i];
       if (p === other) continue;

@@ -10,7 +10,7 @@ import {
 } from "../../core/validate.ts";
 import { checkRates } from "../partition/score.ts";
 import type { Partition } from "../partition/types.ts";
-import { MeshAnnealer, STAGES } from "./anneal.ts";
+import { MeshAnnealer, STAGES, WORK_PER_MOVE } from "./anneal.ts";
 import { chipChart } from "./chart.ts";
 import { bothWays, type Flows, sentFlows } from "./flows.ts";
 import { hilbertLayout, meshSize, route, rowMajorLayout } from "./mesh.ts";
@@ -32,7 +32,7 @@ const MIN_WORK = 3e7;
  * @example A chain of four clusters needs one hop for each packet
  * ```ts
  * import { strictEqual } from "node:assert";
- * import { scorePartition } from "../partition/mod.ts";
+ * import { scorePartition } from "@neuroloom/lab";
  *
  * const chain = {
  *   offsets: Uint32Array.of(0, 1, 2, 3, 3),
@@ -98,10 +98,8 @@ async function search(
 
   const links = bothWays(flows);
   const clusters = best.layout.x.length;
-  const workPerMove = 30 + 2 * links.packets.length / clusters;
-  const moves = Math.ceil(
-    Math.min(10 * clusters ** 1.5, MAX_WORK / STAGES / workPerMove),
-  );
+  const workPerMove = WORK_PER_MOVE + 2 * links.packets.length / clusters;
+  const moves = Math.ceil(10 * clusters ** 1.5);
   const runs = Math.min(
     16,
     Math.ceil(MIN_WORK / (STAGES * moves * workPerMove)),
@@ -110,7 +108,7 @@ async function search(
   for (let run = 0; run < runs && !signal?.aborted; run++) {
     const annealer = new MeshAnnealer(links, best.layout, random);
     for (let stage = 0; stage < STAGES && !signal?.aborted; stage++) {
-      annealer.runStage(stage, moves);
+      annealer.runStage(stage, moves, MAX_WORK / STAGES);
       const done = run * STAGES + stage;
       await checkpoint({ stage: "placing", done, total: runs * STAGES });
     }

@@ -40,7 +40,7 @@ export interface SavedPartition
  * @example
  * ```ts
  * import { strictEqual } from "node:assert";
- * import { scorePartition } from "../partition/mod.ts";
+ * import { scorePartition } from "@neuroloom/lab";
  *
  * const pair = { offsets: Uint32Array.of(0, 1, 1), targets: Uint32Array.of(1) };
  * const path = await Deno.makeTempFile({ suffix: ".json" });
