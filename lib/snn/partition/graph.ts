@@ -12,9 +12,13 @@ export interface Graph {
   readonly size: number;
   readonly offsets: Int32Array;
   readonly neighbours: Int32Array;
-  readonly edgeWeights: Int32Array;
+  /** Bytes in the graph of a large network, which saves a third of its memory. */
+  readonly edgeWeights: Int32Array | Uint8Array;
   readonly vertexWeights: Int32Array;
 }
+
+/** Loops that meet two kinds of array are slower, so small graphs keep to one. */
+const COMPACT_FROM = 2 ** 22;
 
 /** Zeros that workers can read without a copy. */
 export function sharedInts(length: number): Int32Array {
@@ -34,15 +38,17 @@ export function symmetrise(
     size,
     offsets: sharedInts(size + 1),
     neighbours: sharedInts(2 * synapses),
-    edgeWeights: sharedInts(2 * synapses),
+    edgeWeights: synapses < COMPACT_FROM
+      ? sharedInts(2 * synapses)
+      : new Uint8Array(new SharedArrayBuffer(2 * synapses)),
     vertexWeights: sharedInts(size).fill(1),
   };
   let selfLoops = 0;
   // The second halves serve as scratch. Rows written so far hold at most every
   // outgoing synapse and the incoming ones already read, so they never overtake.
-  const from = room.neighbours.subarray(synapses);
-  const places = room.edgeWeights.subarray(synapses);
-  for (const block of incomingBlocks(network, from, places)) {
+  const low = room.neighbours.subarray(synapses);
+  const high = room.edgeWeights.subarray(synapses);
+  for (const block of incomingBlocks(network, low, high)) {
     selfLoops += mergeRows(network, block, room);
   }
   const ends = room.offsets[size];
@@ -103,7 +109,7 @@ export function cutWeight(graph: Graph, clusterOf: Int32Array): number {
 }
 
 /** The sum of `values`. */
-export function total(values: Int32Array): number {
+export function total(values: Int32Array | Uint8Array): number {
   let sum = 0;
   for (let i = 0; i < values.length; i++) sum += values[i];
   return sum;

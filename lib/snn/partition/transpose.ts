@@ -18,18 +18,19 @@ const BLOCK_BITS = 8;
  * Sorts synapses by target in two steps, into blocks and then within each. One
  * counting sort would miss the cache at every synapse of a large network.
  *
- * @param from Scratch, one entry a synapse. As many entries as the blocks so
- * far have synapses are free again, from the front.
- * @param places The same.
+ * @param low Scratch, one entry a synapse: its source, which has 24 bits, and
+ * the low byte of its target's place in the block. As many entries as the blocks
+ * so far have synapses are free again, from the front.
+ * @param high The same, for the high byte.
  */
 export function* incomingBlocks(
   network: Network,
-  from: Int32Array,
-  places: Int32Array,
+  low: Int32Array,
+  high: Int32Array | Uint8Array,
 ): Generator<IncomingBlock> {
   const size = network.offsets.length - 1;
   const shift = Math.max(0, 32 - Math.clz32(size) - BLOCK_BITS);
-  const bounds = sortIntoBlocks(network, shift, from, places);
+  const bounds = sortIntoBlocks(network, shift, low, high);
   const longest = bounds.reduce(
     (most, end, b) => Math.max(most, end - (bounds[b - 1] ?? 0)),
     0,
@@ -37,13 +38,8 @@ export function* incomingBlocks(
   const sources = new Int32Array(longest);
   const start = new Int32Array((1 << shift) + 2);
   for (let block = 0; block << shift < size; block++) {
-    const [low, high] = bounds.subarray(block);
-    sortBlock(
-      from.subarray(low, high),
-      places.subarray(low, high),
-      start,
-      sources,
-    );
+    const [from, to] = bounds.subarray(block);
+    sortBlock(low.subarray(from, to), high.subarray(from, to), start, sources);
     const first = block << shift;
     yield { first, count: Math.min(1 << shift, size - first), start, sources };
   }
@@ -52,8 +48,8 @@ export function* incomingBlocks(
 function sortIntoBlocks(
   { offsets, targets }: Network,
   shift: number,
-  from: Int32Array,
-  places: Int32Array,
+  low: Int32Array,
+  high: Int32Array | Uint8Array,
 ): Int32Array {
   const bounds = new Int32Array((1 << BLOCK_BITS) + 1);
   for (let i = 0; i < targets.length; i++) bounds[(targets[i] >> shift) + 1]++;
@@ -64,24 +60,27 @@ function sortIntoBlocks(
     const end = offsets[source + 1];
     for (let i = offsets[source]; i < end; i++) {
       const at = next[targets[i] >> shift]++;
-      from[at] = source;
-      places[at] = targets[i] & mask;
+      const place = targets[i] & mask;
+      low[at] = (source << 8) | (place & 255);
+      high[at] = place >> 8;
     }
   }
   return bounds;
 }
 
 function sortBlock(
-  from: Int32Array,
-  places: Int32Array,
+  low: Int32Array,
+  high: Int32Array | Uint8Array,
   start: Int32Array,
   sources: Int32Array,
 ): void {
   // Counted two slots on, so that filling leaves each row's start in its own.
   start.fill(0);
-  for (let i = 0; i < places.length; i++) start[places[i] + 2]++;
+  for (let i = 0; i < low.length; i++) {
+    start[((high[i] << 8) | (low[i] & 255)) + 2]++;
+  }
   for (let p = 2; p < start.length; p++) start[p] += start[p - 1];
-  for (let i = 0; i < places.length; i++) {
-    sources[start[places[i] + 1]++] = from[i];
+  for (let i = 0; i < low.length; i++) {
+    sources[start[((high[i] << 8) | (low[i] & 255)) + 1]++] = low[i] >>> 8;
   }
 }

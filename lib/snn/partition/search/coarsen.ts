@@ -3,6 +3,9 @@ import type { Random } from "../../../core/random.ts";
 import { type Graph, total } from "../graph.ts";
 import { identity, loadsOf, membersOf, renumber, Tally } from "./labels.ts";
 
+/** From this many edge ends, coarsening takes shortcuts. */
+const LARGE_ENDS = 4e6;
+
 const SLOT_MASK = 2 ** 15 - 1;
 
 /** How to merge. */
@@ -43,7 +46,11 @@ export function coarsen(
     size = renumber(coarseOf);
   }
   if (size >= 0.95 * graph.size) return undefined;
-  return { graph: contract(graph, coarseOf, size), coarseOf };
+  // Among groups with hundreds of edges each, a lone synapse is noise, and in a
+  // large random graph lone synapses are nearly all of the coarse graph.
+  const ends = graph.neighbours.length;
+  const least = ends >= LARGE_ENDS && ends >= 512 * size ? 2 : 1;
+  return { graph: contract(graph, coarseOf, size, least), coarseOf };
 }
 
 /** The coarse vertices' labels, when merged vertices share theirs. */
@@ -114,7 +121,7 @@ function propagate(
   // collide, which at worst sends a vertex to another neighbouring group.
   const weights = new Int32Array(Math.min(size, SLOT_MASK + 1));
   const labels = new Int32Array(size + 1);
-  const rounds = neighbours.length < 2e6 ? 3 : 2;
+  const rounds = neighbours.length < LARGE_ENDS / 2 ? 3 : 2;
   for (let round = 0; round < rounds; round++) {
     // While vertices are still alone, a stretch of a long row chooses as well.
     const most = round === 0 ? 32 : size;
@@ -189,11 +196,12 @@ function mergeLeftovers(
   }
 }
 
-/** The graph of `size` groups, with parallel edges summed. O(edges). */
+/** The graph of `size` groups, with parallel edges summed, if they reach `least`. */
 export function contract(
   graph: Graph,
   groupOf: Int32Array,
   size: number,
+  least = 1,
 ): Graph {
   const { start, members } = membersOf(groupOf, size);
   const most = Math.min(graph.neighbours.length, size * (size - 1));
@@ -208,7 +216,7 @@ export function contract(
     }
     for (let i = 0; i < tally.count; i++) {
       const other = tally.labels[i];
-      if (other === group) continue;
+      if (tally.weights[other] < least || other === group) continue;
       neighbours[count] = other;
       edgeWeights[count++] = tally.weights[other];
     }

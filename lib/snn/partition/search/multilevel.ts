@@ -16,10 +16,11 @@ export interface Cycle {
   readonly growth: number;
   /** Coarsening stops when a cluster holds about this many vertices. */
   readonly grain: number;
-  /** How to anneal the input graph. Coarser graphs get a part of the effort. */
+  /** How to anneal the input graph. Coarser graphs get a part of the work. */
   readonly sweeps: number;
   readonly work: number;
   readonly heat: number;
+  readonly coarseSweeps: number;
   readonly coarseHeat: number;
   /** Starts of each bisection. With 0 the first partition is random. */
   readonly tries: number;
@@ -96,7 +97,7 @@ function scheduleFor(level: Graph, input: Graph, cycle: Cycle): Schedule {
   if (level === input) return { ...cycle, strict: true };
   const shrink = level.neighbours.length / input.neighbours.length;
   return {
-    sweeps: Math.max(100, Math.ceil(cycle.sweeps / 5)),
+    sweeps: cycle.coarseSweeps,
     work: 1 + 0.7 * Math.sqrt(shrink) * cycle.work,
     heat: cycle.coarseHeat,
     strict: false,
@@ -140,7 +141,7 @@ function firstPartition(
     );
   }
   if (!stopped()) {
-    const merged = agglomerate(problem, random);
+    const merged = agglomerate({ ...problem, graph: sparse }, random);
     if (evaluate(problem, merged).excess === 0) starts.push(merged);
   }
   if (starts.length === 1 || stopped()) return starts[0];

@@ -23,15 +23,28 @@ export interface Plan {
 interface Budget {
   readonly cycles: number;
   readonly sweeps: number;
+  readonly coarseSweeps: number;
   /** Large graphs get less: this much work, and `passes` over their edges. */
   readonly work: number;
   readonly passes: number;
 }
 
 const BUDGETS: Readonly<Record<Effort, Budget>> = {
-  fast: { cycles: 4, sweeps: 100, work: 2e6, passes: 6 },
-  default: { cycles: 32, sweeps: 800, work: 7e8, passes: 40 },
-  best: { cycles: 200, sweeps: 2500, work: 1e10, passes: 300 },
+  fast: { cycles: 4, sweeps: 100, coarseSweeps: 250, work: 2e6, passes: 6 },
+  default: {
+    cycles: 32,
+    sweeps: 800,
+    coarseSweeps: 160,
+    work: 7e8,
+    passes: 40,
+  },
+  best: {
+    cycles: 200,
+    sweeps: 2500,
+    coarseSweeps: 500,
+    work: 1e10,
+    passes: 300,
+  },
 };
 
 /** What coarsening and the first partition cost, in passes over the edges. */
@@ -119,6 +132,7 @@ export function planSearch(
         ...(!anneals && { heat: 0, coarseHeat: 0 }),
         seed: random.uint32(),
         sweeps,
+        coarseSweeps: Math.ceil(sweeps * budget.coarseSweeps / budget.sweeps),
         work,
         parents,
       };
