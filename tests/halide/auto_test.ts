@@ -5,10 +5,19 @@ import {
   ok,
   strictEqual,
 } from "node:assert";
+import { tensor } from "../../lib/core/tensor.ts";
 import * as h from "../../lib/halide/mod.ts";
 import { algorithmOf } from "../../lib/halide/pipeline.ts";
 import { testBackends } from "../support/backends.ts";
-import { agrees, blur, MACHINE, matmul, noise, refuses } from "./support.ts";
+import {
+  agrees,
+  blur,
+  MACHINE,
+  matmul,
+  noise,
+  refuses,
+  run,
+} from "./support.ts";
 
 const plan = (pipeline: h.Pipeline, options: h.AutoScheduleOptions = {}) =>
   h.autoSchedule(pipeline, {
@@ -102,6 +111,19 @@ Deno.test("a reduction that is only independent at this size stays serial", asyn
   const r = h.rdom("r", [0, 38]);
   const pipeline = h.pipeline(h.define`f(${r} % 38) += r`, { shape: [38] });
   await agrees(pipeline, {});
+});
+
+Deno.test("a pyramid over one pixel is not inlined without end", async () => {
+  let f = h.withBorder(h.input("image", "f32", [1, 1]));
+  for (let i = 0; i < 8; i++) {
+    f = h.define`
+      ${`rows${i}`}(x, y) = ${f}(2 * x - 1, y) + ${f}(2 * x, y) + ${f}(2 * x + 1, y)
+      ${`level${i}`}(x, y) = ${`rows${i}`}(x, 2 * y) + ${`rows${i}`}(x, 2 * y + 1)`;
+  }
+  const outputs = await run(h.pipeline(f), {
+    image: tensor([1], { shape: [1, 1] }),
+  });
+  deepStrictEqual(outputs.level7, [6 ** 8]);
 });
 
 Deno.test("every tile fits a scratchpad", async () => {

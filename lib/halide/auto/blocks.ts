@@ -163,7 +163,8 @@ function* blockStrategies(
   extents: readonly number[],
 ): Generator<Strategy> {
   const { vector, lanes } = base;
-  const most = machine.vectorRegisters - 3;
+  // Compilers start to spill before the last register is taken.
+  const most = Math.floor(0.8 * machine.vectorRegisters);
   const sides = (d: number | undefined, limit: number, unit = 1): number[] => {
     if (d === undefined || d < 0) return [1];
     const sizes = Array.from({ length: limit }, (_, i) => (i + 1) * unit);

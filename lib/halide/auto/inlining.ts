@@ -1,5 +1,7 @@
 /** Phase 2: greedily inlines functions into all of their consumers, or none. */
+import type { Algorithm } from "../algorithm.ts";
 import type { Steps } from "../steps.ts";
+import { expansionCounter } from "./expansion.ts";
 import type { CostModel } from "./model.ts";
 import { inlineInto, type Node, sizeOf } from "./nodes.ts";
 import type { Constraints } from "./partial.ts";
@@ -7,6 +9,7 @@ import type { Verdict } from "./report.ts";
 
 /** Past this, compilers slow down and registers spill. */
 const MAX_NODE_SIZE = 1200;
+const MAX_EXPANDED_CALLS = 3000;
 
 interface Proposal extends Verdict {
   readonly rewritten: readonly Node[];
@@ -14,10 +17,15 @@ interface Proposal extends Verdict {
 
 /** Changes `nodes`, which keeps producers first, and returns each verdict. */
 export function* inlineFunctions(
+  algorithm: Algorithm,
   nodes: Map<string, Node>,
   model: CostModel,
   { placements, stored }: Constraints,
 ): Steps<Verdict[]> {
+  const expansions = expansionCounter(algorithm, nodes);
+  const explodes = (producer: string): boolean =>
+    expansions((name) => name === producer || !nodes.has(name)) >
+      Math.max(MAX_EXPANDED_CALLS, expansions((name) => !nodes.has(name)));
   const propose = (producer: Node, forced = false): Proposal => {
     const { name } = producer.func;
     const consumers = [...nodes.values()].filter((n) => n.sources.has(name));
@@ -43,7 +51,7 @@ export function* inlineFunctions(
     }
     const large = (node: Node, i: number): boolean =>
       sizeOf(node) > Math.max(MAX_NODE_SIZE, sizeOf(consumers[i]) * 1.2);
-    if (rewritten.some(large)) {
+    if (rewritten.some(large) || explodes(name)) {
       return { ...verdict, reason: "its consumers would grow too large" };
     }
     const total = (list: readonly Node[]): number =>
@@ -87,7 +95,7 @@ export function* inlineFunctions(
       }
     }
     if (best === undefined) break;
-    if (stale.delete(best) || !open.has(best)) {
+    if (stale.delete(best) || !open.has(best) || explodes(best)) {
       open.set(best, propose(nodes.get(best)!));
       yield { stage: "inlining", done: verdicts.length };
     } else accept(open.get(best)!);

@@ -73,7 +73,12 @@ export function* scheduleProgram(
   }
   const unrolled = [...nodes.values()].filter(({ form }) => form === "unrolled")
     .flatMap(({ func }) => unrollDirectives(func));
-  const inlinings = yield* inlineFunctions(nodes, model, constraints);
+  const inlinings = yield* inlineFunctions(
+    algorithm,
+    nodes,
+    model,
+    constraints,
+  );
   const gone = new Set(inlinings.filter((v) => v.taken).map((v) => v.producer));
   const uses = usesOf(algorithm, nodes, gone);
   const { groups, verdicts } = yield* groupFunctions(search, nodes, uses);
