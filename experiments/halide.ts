@@ -11,8 +11,8 @@ import { autoSchedule, type AutoScheduleOptions } from "../lib/halide/mod.ts";
 import { difference, measure, type Measurement } from "./halide/measure.ts";
 import { BENCHMARKS, instantiate } from "./halide/mod.ts";
 
-/** Adams2019 searches for minutes on the larger pipelines. */
-const MOST_FUNCTIONS_FOR_ADAMS = 12;
+/** Mullapudi2016 has no register blocks, so these also face Adams2019. */
+const DENSE_REDUCTIONS = ["conv", "matmul"];
 
 /** The speed-up over a naive schedule in Mullapudi et al.'s own data. */
 const PUBLISHED_SPEEDUP = 3.1;
@@ -59,10 +59,9 @@ async function runPoint(
     return { version: result.version, ...check(scheduler, result) };
   };
 
-  const functions = pipeline.functions.length;
   const auto = await scheduled({ backend });
   const mullapudi = peers ? await halide("Mullapudi2016") : undefined;
-  const adams = peers && functions <= MOST_FUNCTIONS_FOR_ADAMS
+  const adams = peers && DENSE_REDUCTIONS.includes(name)
     ? await halide("Adams2019")
     : undefined;
   const paper = await scheduled({ backend, model: "paper" });
@@ -71,7 +70,7 @@ async function runPoint(
     : undefined;
   return {
     backend,
-    functions,
+    functions: pipeline.functions.length,
     scheduleSeconds: auto.plan.seconds,
     predictedMs: auto.plan.predictedMs,
     autoMs: auto.ms,

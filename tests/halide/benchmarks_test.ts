@@ -7,7 +7,7 @@ import { compile, type CompileOptions } from "../../lib/halide/mod.ts";
 import { algorithmOf } from "../../lib/halide/pipeline.ts";
 import { resolveSizes } from "../../lib/halide/sizes.ts";
 import { testBackends } from "../support/backends.ts";
-import { runCli } from "../support/cli.ts";
+import { runCli, scratch } from "../support/cli.ts";
 
 const [WIDTH, HEIGHT] = [67, 41];
 const REFERENCE = { backend: "interpreter", schedule: "naive" } as const;
@@ -126,4 +126,20 @@ Deno.test("schedule refuses an unknown pipeline and a bad size", async () => {
     strictEqual(code, 2, stderr);
     match(stderr, message);
   }
+});
+
+Deno.test("the halide experiment times a point and draws its charts", async () => {
+  await using folder = await scratch();
+  const point = ["--only", "benchmark=nlmeans", "--only", "threads=1"];
+  const { code, stdout, stderr } = await runCli([
+    "experiment",
+    "halide",
+    ...point,
+    "--out",
+    folder.path,
+  ]);
+  strictEqual(code, 0, stderr);
+  match(stdout, /naive\/auto[^]*nlmeans[^]*geometric mean/);
+  const files = [...Deno.readDirSync(folder.file("halide"))];
+  ok(files.filter(({ name }) => name.endsWith(".svg")).length >= 2);
 });
