@@ -42,7 +42,7 @@ export const CASES: Readonly<Record<string, Case>> = {
   "snntorch-guarded": {
     framework: "snntorch",
     neuron: { reset_delay: false },
-    options: { preset: "snntorch", reset: "subtract" },
+    options: { preset: "snntorch" },
   },
   "sinabs": { framework: "sinabs", options: { preset: "sinabs" } },
 };

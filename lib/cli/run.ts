@@ -5,7 +5,7 @@ import { badValue, quote } from "../core/errors.ts";
 import { writeFile } from "../core/files.ts";
 import { toTextTable } from "../core/rows.ts";
 import { readGraphInputs } from "../taskir/input_file.ts";
-import { storedTensor } from "../taskir/json.ts";
+import { MAX_STORED_NUMBERS, storedTensor } from "../taskir/json.ts";
 import { locate } from "../taskir/kinds/contract.ts";
 import {
   compileGraph,
@@ -73,6 +73,20 @@ function traceTable(trace: readonly TraceEvent[]): string {
     (rest > 0 ? `\n… and ${rest} more, which --json lists` : "");
 }
 
+function storedRun(path: string, run: GraphRun): object {
+  const count = Object.values(run.outputs).flat()
+    .reduce((sum, { data }) => sum + data.length, 0);
+  if (count > MAX_STORED_NUMBERS) {
+    throw badValue(
+      `The outputs of ${path} hold ${count} numbers; --json and --out list at most ${MAX_STORED_NUMBERS}`,
+    );
+  }
+  const outputs = Object.entries(run.outputs).map((
+    [name, tokens],
+  ) => [name, tokens.map(storedTensor)]);
+  return { ...run, outputs: Object.fromEntries(outputs) };
+}
+
 async function save(
   folder: string,
   graph: TaskGraph,
@@ -132,12 +146,11 @@ const command: Command = {
       ? {}
       : await readGraphInputs(inputPath, graph);
     const run = await runAsAsked(graph, inputs, call);
-    const outputs = Object.entries(run.outputs).map((
-      [name, tokens],
-    ) => [name, tokens.map(storedTensor)]);
-    const json = { ...run, outputs: Object.fromEntries(outputs) };
     if (run.leftovers > 0) call.note(`${run.leftovers} tokens got stuck`);
     const folder = flags.text("out");
+    const json = folder !== undefined || flags.has("json")
+      ? storedRun(path, run)
+      : {};
     if (folder !== undefined) await save(folder, graph, run, json);
     const tables = [
       run.trace && traceTable(run.trace),

@@ -6,7 +6,7 @@ import { writeFile } from "../core/files.ts";
 import { csvField, toCsv, toTextTable } from "../core/rows.ts";
 import { neuronName } from "../snn/network.ts";
 import { readNir } from "../snn/nir/mod.ts";
-import { INTEGRATORS, PRESETS } from "../snn/nir/settings.ts";
+import { INTEGRATORS, NIR_RESETS, PRESETS } from "../snn/nir/settings.ts";
 import { readDescribedInput } from "../snn/simulate/input_file.ts";
 import {
   type Input,
@@ -18,7 +18,6 @@ import {
   type SpikingModel,
   type Trace,
 } from "../snn/simulate/mod.ts";
-import { RESETS } from "../snn/simulate/model.ts";
 import { activityRows, assumptionLines } from "../snn/simulate/views.ts";
 import type { Command, Invocation } from "./command.ts";
 
@@ -137,6 +136,24 @@ function checkListable({ spikes }: Recording): void {
   );
 }
 
+/** At up to 25 characters each, more would pass that string too. */
+const MAX_LISTED_VALUES = 12_000_000;
+
+function listedTraces({ output, voltage }: Recording): object {
+  const count = [output, voltage].flatMap(Object.values<Trace>)
+    .reduce((sum, { data }) => sum + data.length, 0);
+  if (count > MAX_LISTED_VALUES) {
+    throw badValue(
+      `The run has ${count} trace values; --json lists at most ${MAX_LISTED_VALUES}`,
+    );
+  }
+  return {
+    outputs: mapValues(output, traceRows),
+    ...(Object.keys(voltage).length > 0 &&
+      { voltage: mapValues(voltage, traceRows) }),
+  };
+}
+
 async function writeResults(
   folder: string,
   model: SpikingModel,
@@ -185,9 +202,13 @@ const command: Command = {
     },
     preset: {
       value: PRESETS.join("|"),
-      help: "Follow this framework's habits",
+      help:
+        "Follow this framework's habits; snntorch and sinabs reset by subtraction",
     },
-    reset: { value: "STYLE", help: `${RESETS.join(", ")} (default: value)` },
+    reset: {
+      value: "STYLE",
+      help: `${NIR_RESETS.join(", ")} (default: the preset's, or value)`,
+    },
     integrator: { value: INTEGRATORS.join("|"), help: "Default: euler" },
     voltage: {
       value: "NODE",
@@ -218,7 +239,7 @@ const command: Command = {
     const model = await readNir(path, {
       dt: flags.number("dt"),
       preset: flags.choice("preset", PRESETS),
-      reset: flags.choice("reset", RESETS),
+      reset: flags.choice("reset", NIR_RESETS),
       integrator: flags.choice("integrator", INTEGRATORS),
       signal,
       onProgress,
@@ -253,9 +274,7 @@ const command: Command = {
           ({ steps, neurons }) =>
             Array.from(steps, (step, i) => [step, neurons[i]]),
         ),
-        outputs: mapValues(run.output, traceRows),
-        ...(flags.has("voltage") &&
-          { voltage: mapValues(run.voltage, traceRows) }),
+        ...listedTraces(run),
         ...clustered,
         assumptions: run.assumptions,
       },

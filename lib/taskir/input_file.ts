@@ -88,10 +88,18 @@ function streamOf(stored: unknown, type: TokenType): Tensor[] {
   }, type);
 }
 
+/** Whether a file holds the value of the input `name`, and not a field for it. */
+function isBareValue(stored: unknown, name: string): boolean {
+  if (!isRecord(stored)) {
+    return Array.isArray(stored) || typeof stored === "number";
+  }
+  return Array.isArray(stored.values) && !Object.hasOwn(stored, name);
+}
+
 /**
  * Reads the inputs of `graph` from JSON with a field for each: a number, nested
  * lists or `{ shape, values }`, or a list of those for several tokens. A graph
- * with one input also takes a `.npy` file.
+ * with one input also takes just its value, or a `.npy` file.
  */
 export async function readGraphInputs(
   path: string,
@@ -113,6 +121,9 @@ export async function readGraphInputs(
       },
     };
   } else stored = await readJson(path);
+  if (graph.inputs.length === 1 && isBareValue(stored, graph.inputs[0])) {
+    stored = { [graph.inputs[0]]: stored };
+  }
   const names = graph.inputs.map(quote).join(", ") || "none";
   if (!isRecord(stored)) {
     throw badSyntax(

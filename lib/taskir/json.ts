@@ -30,7 +30,7 @@ const FORMAT = "neuroloom/task-graph";
 const VERSION = 1;
 
 /** Keeps the text within the longest string that V8 can hold. */
-const MAX_STORED_NUMBERS = 20_000_000;
+export const MAX_STORED_NUMBERS = 20_000_000;
 
 const SPECIAL_NUMBERS = new Map<unknown, number>([
   ["nan", NaN],

@@ -255,3 +255,38 @@ for n, dtype in enumerate(sys.argv[2:]):
     }
   },
 );
+
+Deno.test("a Flatten whose axes count a batch axis fits the neurons after it", async () => {
+  const model = await readGraph(graph({
+    input: node("Input", { shape: [2, 2, 1] }),
+    flat: node("Flatten", { start_dim: 1, end_dim: -1 }),
+    cells: node("IF", { r: 1, v_threshold: [1, 2, 3, 4] }),
+  }));
+  deepStrictEqual(await outputOf(model, "cells", [[2, 2, 4, 4]]), [1, 0, 1, 0]);
+});
+
+Deno.test("snnTorch's recurrent and synaptic neurons spike as they did there", async () => {
+  const cases: [string, ReadNirOptions][] = [
+    ["zero", { reset: "value-delayed" }],
+    ["subtract", { reset: "subtract-after-leak" }],
+    ["subtract-at-once", { preset: "snntorch" }],
+  ];
+  for (const [name, options] of cases) {
+    const folder = fixture("snntorch-layers");
+    const { input, spikes } = JSON.parse(
+      Deno.readTextFileSync(`${folder}/${name}.json`),
+    );
+    const run = await simulate(
+      await readNir(`${folder}/${name}.nir`, options),
+      {
+        inputs: { input },
+        backend: "wasm",
+      },
+    );
+    const listed = run.populations.map(({ name }) => {
+      const { steps, neurons } = run.spikes[name];
+      return Array.from(steps, (step, i) => [step, neurons[i]]);
+    });
+    deepStrictEqual(listed, spikes, name);
+  }
+});

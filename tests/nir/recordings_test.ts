@@ -25,7 +25,8 @@ testNeeding(["data"], "one LIF neuron follows Norse's voltage", async () => {
 
 const BRAILLE: [string, string, ReadNirOptions, number][] = [
   ["snntorch", "bias_zero", {}, 119],
-  ["snntorch", "bias_zero", { preset: "snntorch" }, 119],
+  ["snntorch", "bias_zero", { preset: "snntorch", reset: "value" }, 119],
+  ["snntorch", "noBias_subtract", { preset: "snntorch" }, 118],
   ["norse", "bias_zero", { preset: "norse" }, 118],
   [
     "snntorch",

@@ -37,6 +37,20 @@ const BAD_GRAPHS: [string, Tree, RegExp][] = [
     /model\.nir: the edge from "a" to "c" names the node "c", which does not exist; there are "a", "b"/,
   ],
   [
+    "a layer of the wrong size, which the node after it agrees with",
+    graph({
+      a: input(2),
+      b: node("IF", { r: [1, 1, 1], v_threshold: [1, 1, 1] }),
+      c: node("Output", { shape: [3] }),
+    }),
+    /node "b" \(IF\): r has shape \[3\], but the node works on shape \[2\]/,
+  ],
+  [
+    "a graph whose edges were lost",
+    node("NIRGraph", { nodes: tree([["a", input(1)], ["b", cell]]) }),
+    /model\.nir: edges is missing/,
+  ],
+  [
     "a repeated edge",
     graph({ a: input(1), b: cell }, ["a b", "a b"]),
     /"a" to "b" is listed twice/,

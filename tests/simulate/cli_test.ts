@@ -64,6 +64,28 @@ Deno.test("simulate prints spikes by node, whole and as clusters, and writes its
   strictEqual(clustered.packets, 2);
 });
 
+Deno.test("simulate refuses to list traces that JSON cannot hold", async () => {
+  await using folder = await scratch();
+  const path = folder.file("wide.nir");
+  await writeNir(
+    createSpikingModel({
+      populations: [{ name: "n", kind: "lif", size: 4000, V_TH0: 1 }],
+    }),
+    path,
+  );
+  const { code, stderr } = await runCli([
+    "simulate",
+    path,
+    "--steps",
+    "3001",
+    "--voltage",
+    "n",
+    "--json",
+  ]);
+  strictEqual(code, 2);
+  match(stderr, /12004000 trace values/);
+});
+
 Deno.test("simulate shows its assumptions, and exits 2 for bad input", async () => {
   await using folder = await scratch();
   const model = folder.file("chain.nir");

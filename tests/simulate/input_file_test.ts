@@ -70,3 +70,38 @@ Deno.test("an input file that is wrong or unclear is refused with its place", as
     await rejects(read(contents, name), pattern);
   }
 });
+
+Deno.test("a line that may or may not be a step is refused", async () => {
+  const cases: [string, RegExp][] = [
+    ["1\n0\n\n1\n", /line 3: this row is empty/],
+    ['x\n1\n""\n0\n1\n', /line 3: this row is empty/],
+    ["0,1\n,\n1,1\n", /line 2: this row is empty/],
+    ["0\t1\n1\t0\n\t\n1\t1\n", /line 3: this row is empty/],
+    ["1O\n0\n1\n", /above line 2: found "1O"/],
+    ["?\n0\n1\n", /above line 2: found "\?"/],
+    ["#N/A\n0\n1\n", /above line 2: found "#N\/A"/],
+    ["0\n0.5\n0.0\n", /line 1: this line could be data or the numbers/],
+    ["0,1,2,3\n4,5,6,7\n", /line 1: this line could be data or the numbers/],
+  ];
+  for (const [contents, pattern] of cases) {
+    await rejects(read(contents, "in.csv", {}), pattern);
+  }
+  await rejects(
+    read("step,a,b\n0,0,1\n1,0,1\n3,1,1\n", "in.csv", { columns: ["a"] }),
+    /"step" goes from 1 to 3/,
+  );
+});
+
+Deno.test("lines and columns that are plainly no input are passed over", async () => {
+  const cases: [string, ReadSpikeInputOptions?][] = [
+    ["current\n\n0\n1\n# the second half\n1\n0\n\n\n"],
+    ["0\n\n1\n\n1\n\n0\n"],
+    ["0,1,2,3\n0,1,1,0\n"],
+    ["step,a\n0,0\n1,1\n,\n2,1\n3,0\n"],
+    ["label,a\non,0\non,1\noff,1\noff,0\n", { columns: ["a"] }],
+  ];
+  for (const [contents, options = {}] of cases) {
+    const { data } = await read(contents, "in.csv", options) as Tensor;
+    deepStrictEqual([...data], [0, 1, 1, 0], contents);
+  }
+});

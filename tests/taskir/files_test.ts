@@ -32,6 +32,18 @@ import {
 
 const INPUTS = { x: tensor([4, 1, 3, 2]) };
 
+Deno.test("the file of a graph's only input may hold just its value", async () => {
+  await using folder = await scratch();
+  for (
+    const text of ["[4, 1, 3, 2]", '{"shape": [4], "values": [4, 1, 3, 2]}']
+  ) {
+    const path = await folder.write("in.json", text);
+    deepStrictEqual(await readGraphInputs(path, everyKind()), {
+      x: [INPUTS.x],
+    });
+  }
+});
+
 Deno.test("every kind of node round-trips through a file", async () => {
   await using folder = await scratch();
   const graph = everyKind();

@@ -130,6 +130,7 @@ export function isNeuron({ type }: NirNode): boolean {
 }
 
 function edgePairs(graph: Fields): [string, string][] {
+  if (!graph.group.members.has("edges")) throw graph.error("edges is missing");
   const entry = graph.optional("edges");
   if (!entry) return [];
   if (entry.kind !== "texts" || entry.shape.at(-1) !== 2) {

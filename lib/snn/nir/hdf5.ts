@@ -1,5 +1,4 @@
 /** HDF5 files as trees of plain values, through h5wasm. */
-import type { Dataset, Group } from "npm:h5wasm@0.10";
 import {
   badSyntax,
   badValue,
@@ -7,6 +6,13 @@ import {
   messageOf,
 } from "../../core/errors.ts";
 import { elementCount, formatShape } from "../../core/tensor.ts";
+import {
+  causeOf,
+  type Dataset,
+  type Group,
+  type Library,
+  withScratchFile,
+} from "./h5wasm.ts";
 
 /** A dataset of numbers. */
 export interface Numbers {
@@ -81,33 +87,6 @@ export function numbers(
     ? values
     : Float64Array.from(values);
   return { kind: "numbers", shape, data, stored };
-}
-
-type Library = typeof import("npm:h5wasm@0.10");
-
-async function loadLibrary(): Promise<Library> {
-  const library = await import("npm:h5wasm@0.10");
-  await library.ready;
-  return library;
-}
-
-/** Runs `work` on a file name in h5wasm's memory, with failures thrown. */
-function withScratchFile<T>({ Module }: Library, work: (name: string) => T): T {
-  const name = `/${crypto.randomUUID()}.h5`;
-  // Otherwise HDF5 prints its error stack and carries on.
-  Module.activate_throwing_error_handler();
-  try {
-    return work(name);
-  } finally {
-    Module.deactivate_throwing_error_handler();
-    if (Module.FS.analyzePath(name).exists) Module.FS.unlink(name);
-  }
-}
-
-/** The innermost cause in an HDF5 error stack. */
-function causeOf(error: unknown): string {
-  const causes = [...messageOf(error).matchAll(/ in \w+\(\): (.*)/g)];
-  return causes.at(-1)?.[1] ?? messageOf(error);
 }
 
 /** Deflate, shuffle, Fletcher-32, szip, n-bit and scale-offset are built in. */
@@ -188,6 +167,7 @@ function readDataset(library: Library, dataset: Dataset): Entry {
     if (type !== STRING) return readNumbers(library, dataset, shape);
     return { kind: "texts", shape, data: [dataset.value].flat() as string[] };
   } catch (error) {
+    if (error instanceof WebAssembly.RuntimeError) throw error;
     return { kind: "unreadable", reason: `is damaged (${causeOf(error)})` };
   }
 }
@@ -254,27 +234,26 @@ export async function parseHdf5(
   source: string,
 ): Promise<Tree> {
   checkSignature(bytes, source);
-  const library = await loadLibrary();
-  return withScratchFile(library, (name) => {
-    library.Module.FS.writeFile(name, bytes);
-    try {
+  try {
+    return await withScratchFile((library, name) => {
+      library.Module.FS.writeFile(name, bytes);
       const file = new library.File(name, "r");
       try {
         return readTree(library, file, source);
       } finally {
         file.close();
       }
-    } catch (cause) {
-      if (isInputError(cause)) throw cause;
-      const expected = /stored_eof = (\d+)/.exec(messageOf(cause))?.[1];
-      throw badSyntax(
-        expected
-          ? `${source} is truncated: it has ${bytes.length} of its ${expected} bytes`
-          : `${source} is damaged or truncated: ${causeOf(cause)}`,
-        { cause },
-      );
-    }
-  });
+    });
+  } catch (cause) {
+    if (isInputError(cause)) throw cause;
+    const expected = /stored_eof = (\d+)/.exec(messageOf(cause))?.[1];
+    throw badSyntax(
+      expected
+        ? `${source} is truncated: it has ${bytes.length} of its ${expected} bytes`
+        : `${source} is damaged or truncated: ${causeOf(cause)}`,
+      { cause },
+    );
+  }
 }
 
 function writeTree(group: Group, { members }: Tree): void {
@@ -306,9 +285,8 @@ function writeTree(group: Group, { members }: Tree): void {
 }
 
 /** Encodes a tree, leaving out what was unreadable. */
-export async function encodeHdf5(root: Tree): Promise<Uint8Array> {
-  const library = await loadLibrary();
-  return withScratchFile(library, (name) => {
+export function encodeHdf5(root: Tree): Promise<Uint8Array> {
+  return withScratchFile((library, name) => {
     const file = new library.File(name, "w");
     try {
       writeTree(file, root);

@@ -1,15 +1,13 @@
 /** NIR's differential equations, turned into steps of the simulator's neuron. */
 import { quote } from "../../core/errors.ts";
-import { checkChoice } from "../../core/validate.ts";
 import {
   type LifDynamics,
   mapNeurons,
   type MpDynamics,
   type PerNeuron,
-  type Reset,
-  RESETS,
 } from "../simulate/model.ts";
 import type { NirNode } from "./graph.ts";
+import { resetOf } from "./reset.ts";
 import type { Settings } from "./settings.ts";
 import { spread } from "./shapes.ts";
 
@@ -18,15 +16,6 @@ export interface DiscreteNeuron {
   readonly dynamics: LifDynamics | MpDynamics;
   readonly inputGain: PerNeuron;
 }
-
-const RESET_TEXT: Readonly<Record<Reset, string>> = {
-  "value": "v = v_reset when v > v_threshold",
-  "subtract": "v_threshold is subtracted",
-  "subtract-after-leak": "v_threshold is subtracted after the leak",
-  "subtract-guarded":
-    "v_threshold is subtracted, as by snnTorch with reset_delay=False",
-  "subtract-multiple": "several spikes a step, each subtracting v_threshold",
-};
 
 /**
  * The share of a step times the resistance `name`. Exporters choose r = τ/dt to
@@ -70,24 +59,6 @@ function stepShare(
     );
   }
   return share;
-}
-
-function resetOf({ type, fields }: NirNode, settings: Settings): Reset {
-  const own = fields.settings().text("reset");
-  const chosen = settings.reset ??
-    (own ? checkChoice(`${fields.where}: reset`, own, RESETS) : undefined);
-  const sinabs = settings.preset === "sinabs" && type === "IF";
-  let reset = chosen ?? (sinabs ? "subtract-multiple" : "value");
-  if (reset === "subtract" && settings.preset === "snntorch") {
-    reset = "subtract-guarded";
-  }
-  const fallback = sinabs ? "the preset sinabs" : "NIR stores no reset style";
-  settings.assume(
-    "reset",
-    `${reset}, ${RESET_TEXT[reset]}`,
-    settings.reason("reset", chosen !== undefined, fallback),
-  );
-  return reset;
 }
 
 /** The dynamics of a neuron node, or of a plain sum for any other node. */
@@ -154,8 +125,9 @@ export function discretise(
         : VLEAKY_BETA,
       ...(floored && { minV: mapNeurons([V_TH0], (threshold) => -threshold) }),
       bias: 0,
-      refractorySteps: 0,
-      reset: spiking ? resetOf(node, settings) : "value",
+      ...(spiking
+        ? resetOf(node, settings)
+        : { reset: "value", refractorySteps: 0 }),
       spiking,
       currents: hasCurrent
         ? [{

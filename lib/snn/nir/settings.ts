@@ -15,22 +15,31 @@ export interface ReadNirOptions extends JobOptions {
   /** The step in seconds. Default 0.0001, or 1 if no neuron has a time constant. */
   readonly dt?: number;
   /**
-   * The framework whose habits to follow. Without one, the result is
-   * snnTorch's with its reset to zero.
-   * - `"snntorch"`: the reset `"subtract"` means `"subtract-guarded"`.
+   * The framework whose habits to follow. Without one, neurons reset to
+   * `v_reset`, as NIR defines.
+   * - `"snntorch"`: the reset is snnTorch's subtraction, `"subtract-guarded"`.
+   *   That is also what the reset `"subtract"` then means.
    * - `"norse"`: the bias on a cycle is missing in the first step.
    * - `"sinabs"`: IF neurons send several spikes a step, reset by subtraction,
    *   and stay above minus their threshold.
    */
   readonly preset?: "snntorch" | "norse" | "sinabs";
-  /** Default `"value"`: v = `v_reset`, or 0 where the file has none. */
-  readonly reset?: Reset;
+  /**
+   * Default: the preset's, or `"value"`, which is v = `v_reset` (0 where the file
+   * has none). `"value-delayed"` is snnTorch's `reset_mechanism="zero"` with its
+   * default `reset_delay=True`: Synaptic, RLeaky and RSynaptic neurons also lose
+   * the input of the step after a spike, and Leaky neurons do not.
+   */
+  readonly reset?: Reset | "value-delayed";
   /** A step leaves 1 − dt/τ (`"euler"`, the default) or exp(−dt/τ). */
   readonly integrator?: "euler" | "exponential";
 }
 
 /** Every preset. */
 export const PRESETS = ["snntorch", "norse", "sinabs"] as const;
+
+/** Every value of the option `reset`. */
+export const NIR_RESETS = [...RESETS, "value-delayed"] as const;
 
 /** Every integrator. */
 export const INTEGRATORS = ["euler", "exponential"] as const;
@@ -41,7 +50,7 @@ export class Settings {
   readonly preset: ReadNirOptions["preset"];
   readonly integrator: ReadNirOptions["integrator"];
   /** For the whole graph. It overrides what single nodes have stored. */
-  readonly reset?: Reset;
+  readonly reset: ReadNirOptions["reset"];
   readonly #assumptions = new Map<string, Assumption>();
 
   constructor({ fields, nodes }: NirGraph, readonly options: ReadNirOptions) {
@@ -59,7 +68,7 @@ export class Settings {
         : checkChoice(where, value, choices);
     };
     this.preset = choose("preset", PRESETS);
-    this.reset = choose("reset", RESETS);
+    this.reset = choose("reset", NIR_RESETS);
     this.integrator = choose("integrator", INTEGRATORS);
 
     const storedDt = stored.optional("dt") &&

@@ -33,10 +33,17 @@ function toRank(shape: Shape, rank: number): Shape {
   return shape;
 }
 
-/** A parameter with a value for each element of `shape`, spread as NumPy would. */
-export function spread(fields: Fields, name: string, shape: Shape): PerNeuron {
+/** Every node that works element by element has one of these parameters. */
+const PER_ELEMENT = ["r", "threshold", "scale", "delay"];
+
+/** The shape from which a parameter stretches to `shape`; none if it fits as it is. */
+function broadcastShape(
+  fields: Fields,
+  name: string,
+  shape: Shape,
+): Shape | undefined {
   const { shape: stored, data } = fields.numbers(name);
-  if (data.length === 1 || alike(stored, shape)) return compact(data);
+  if (data.length === 1 || alike(stored, shape)) return undefined;
   const own = toRank(stored, shape.length);
   if (
     own.length !== shape.length ||
@@ -48,6 +55,14 @@ export function spread(fields: Fields, name: string, shape: Shape): PerNeuron {
       }`,
     );
   }
+  return own;
+}
+
+/** A parameter with a value for each element of `shape`, spread as NumPy would. */
+export function spread(fields: Fields, name: string, shape: Shape): PerNeuron {
+  const { data } = fields.numbers(name);
+  const own = broadcastShape(fields, name, shape);
+  if (!own) return compact(data);
   return compact(new Float64Array(elementCount(shape)).map((_, i) => {
     let at = 0;
     for (
@@ -178,10 +193,10 @@ function flattened(
     );
   }
   // Exporters differ in whether the axes count a batch axis that the shape no
-  // longer has. Flattening moves no value, so a matrix that follows settles it.
-  if (
-    next.some((node) => isMatrix(node) && matrixShape(node.fields)[1] === count)
-  ) return [count];
+  // longer has. Flattening moves no value, so a node that follows settles it.
+  if (next.some((node) => alike(impliedInput(node) ?? [], [count]))) {
+    return [count];
+  }
   const shape = stated ?? input;
   const axis = (name: string, fallback: number): number => {
     const value = fields.integers(name)?.[0] ?? fallback;
@@ -244,6 +259,10 @@ function fit(node: NirNode, input: Shape, next: readonly NirNode[]): NodeShape {
       ? fitKernel(node, input)
       : fitPooling(node, input);
     return { input, output: window.outputShape, window };
+  }
+  // Checked here, or a node further on would take the blame.
+  for (const name of PER_ELEMENT) {
+    if (fields.optional(name)) broadcastShape(fields, name, input);
   }
   const stated = type === "Output" || type === "Port"
     ? fields.integers("shape")

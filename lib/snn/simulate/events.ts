@@ -29,3 +29,8 @@ export class Events {
     return into;
   }
 }
+
+/** The spikes in a value other than 0: a whole number is that many, any other is one. */
+export function spikesIn(value: number): number {
+  return value > 1 && Number.isInteger(value) ? value : 1;
+}

@@ -2,12 +2,11 @@
 import { badSyntax, badType, badValue, quote } from "../../core/errors.ts";
 import { readBytes } from "../../core/files.ts";
 import { JOB_OPTION_NAMES, type JobOptions } from "../../core/progress.ts";
-import type { NumberTable } from "../../core/table.ts";
 import { formatShape, type Tensor } from "../../core/tensor.ts";
 import { readJson } from "../../core/text.ts";
 import { checkInteger, checkOptionNames } from "../../core/validate.ts";
 import { type NestedNumbers, numbersOf } from "./arrays.ts";
-import { MAX_STEPS, type SpikeList } from "./inputs.ts";
+import type { SpikeList } from "./inputs.ts";
 
 /** Options of {@link readSpikeInput}. */
 export interface ReadSpikeInputOptions extends JobOptions {
@@ -21,163 +20,6 @@ export interface ReadSpikeInputOptions extends JobOptions {
 export interface DescribedInput {
   readonly input: Tensor | SpikeList;
   readonly description: string;
-}
-
-const STEP_NAME = /^(time[ _-]?)?steps?$/i;
-const TIME_NAME =
-  /^(t|time|timestamp|index)([ _]*[([]?(s|ms|us|µs|sec|seconds)[)\]]?)?$/i;
-const BROKEN_VALUE = /^(nan|[+-]?inf(inity)?|n\/a|null|none|[０-９．]+)$/i;
-const NEURON_NAME = /^(neuron|channel|unit)([ _-]?(id|index))?$/i;
-
-function column(
-  { values: { shape: [rows, width], data } }: NumberTable,
-  c: number,
-): Float64Array {
-  return new Float64Array(rows).map((_, row) => data[row * width + c]);
-}
-
-/** Taking a broken first row for a header would move every input by a step. */
-function checkHeader(path: string, { header = [], lines }: NumberTable): void {
-  const broken = header.find((name) => BROKEN_VALUE.test(name));
-  if (broken === undefined) return;
-  throw badSyntax(
-    `${path}, above line ${lines[0]}: found ${
-      quote(broken)
-    }, expected a finite number or the name of a column`,
-  );
-}
-
-function describeSize(steps: number, channels: number): string {
-  return `${steps} × ${channels} values (steps × channels)`;
-}
-
-/** Which lines of the file became steps. */
-function describeLines({ header, lines }: NumberTable): string {
-  const [first, last] = [lines[0], lines.at(-1)!];
-  const skipped = last - first + 1 - lines.length;
-  return `lines ${first} to ${last}` +
-    (header ? ` under the header ${quote(header.join(", "))}` : "") +
-    (skipped > 0 ? `, without ${skipped} that are blank or comments` : "");
-}
-
-/** The table as a list of spikes, if its header says that it is one. */
-function asSpikeList(
-  path: string,
-  table: NumberTable,
-  channels = 2 ** 31,
-): SpikeList | undefined {
-  const { header = [], lines } = table;
-  const neuron = header.findIndex((name) => NEURON_NAME.test(name));
-  if (header.length !== 2 || neuron < 0) return undefined;
-  const when = header[1 - neuron];
-  if (TIME_NAME.test(when)) {
-    throw badSyntax(
-      `${path}: the column ${quote(when)} could count steps or seconds; ` +
-        'give whole steps from 0 under the name "step"',
-    );
-  }
-  if (!STEP_NAME.test(when)) return undefined;
-  const indices = (c: number, bound: number): Float64Array =>
-    column(table, c).map((value, row) =>
-      checkInteger(
-        `${path}, line ${lines[row]}: ${quote(header[c])}`,
-        value,
-        0,
-        bound - 1,
-      )
-    );
-  return {
-    steps: indices(1 - neuron, MAX_STEPS),
-    neurons: indices(neuron, channels),
-  };
-}
-
-/** A gap in a column of times means that rows are missing or out of order. */
-function checkEvenlySpaced(path: string, table: NumberTable, c: number): void {
-  const times = column(table, c);
-  const spacing = times[1] - times[0];
-  for (let row = 1; row < times.length; row++) {
-    if (Math.abs(times[row] - times[row - 1] - spacing) < 0.25 * spacing) {
-      continue;
-    }
-    throw badSyntax(
-      `${path}, line ${table.lines[row]}: ${
-        quote(table.header![c])
-      } goes from ` +
-        `${times[row - 1]} to ${
-          times[row]
-        }; the file needs one row for each step, in order`,
-    );
-  }
-}
-
-function chosenColumns(
-  path: string,
-  { header = [], values }: NumberTable,
-  wanted: readonly (string | number)[],
-): number[] {
-  return wanted.map((name) => {
-    if (typeof name === "number") {
-      return checkInteger(`${path}: the column`, name, 1, values.shape[1]) - 1;
-    }
-    const c = header.findIndex((own) =>
-      own.toLowerCase() === String(name).toLowerCase()
-    );
-    if (c >= 0) return c;
-    const known = header.length > 0
-      ? `its columns are ${header.slice(0, 12).map(quote).join(", ")}`
-      : "it has no header";
-    throw badValue(`${path} has no column ${quote(name)}; ${known}`);
-  });
-}
-
-function fromTable(
-  path: string,
-  table: NumberTable,
-  options: ReadSpikeInputOptions,
-): DescribedInput {
-  const { channels, columns } = options;
-  checkHeader(path, table);
-  const list = columns ? undefined : asSpikeList(path, table, channels);
-  if (list) {
-    return {
-      input: list,
-      description: `a list of ${list.steps.length} spikes`,
-    };
-  }
-
-  const { header = [], values: { shape: [steps, width], data } } = table;
-  const clock = columns
-    ? -1
-    : header.findIndex((name) => STEP_NAME.test(name) || TIME_NAME.test(name));
-  if (clock >= 0) checkEvenlySpaced(path, table, clock);
-  const taken = columns
-    ? chosenColumns(path, table, columns)
-    : Array.from({ length: width }, (_, c) => c).filter((c) => c !== clock);
-  const aside = clock >= 0 ? `, beside the column ${quote(header[clock])}` : "";
-  if (channels !== undefined && taken.length !== channels) {
-    const hint = steps === channels
-      ? "; it may be transposed, since it has that many rows"
-      : taken.length > channels
-      ? "; choose some with the option columns (--columns)"
-      : "";
-    throw badValue(
-      `${path} has ${taken.length} columns of values${aside}, expected ` +
-        `${channels}, one for each channel${hint}`,
-    );
-  }
-  const picked = taken.length === width && !columns
-    ? data
-    : new Float64Array(steps * taken.length)
-      .map((_, i) =>
-        data[Math.floor(i / taken.length) * width + taken[i % taken.length]]
-      );
-  return {
-    input: { dtype: "f64", shape: [steps, taken.length], data: picked },
-    description: `${describeSize(steps, taken.length)}${aside}, from ${
-      describeLines(table)
-    }`,
-  };
 }
 
 async function readArray(path: string): Promise<Tensor> {
@@ -198,14 +40,10 @@ export async function readDescribedInput(
   path: string,
   options: ReadSpikeInputOptions,
 ): Promise<DescribedInput> {
-  const { channels, columns, signal, onProgress } = options;
+  const { channels, columns } = options;
   if (!/\.(npy|json)$/i.test(path)) {
-    const { readNumberTable } = await import("../../core/table.ts");
-    return fromTable(
-      path,
-      await readNumberTable(path, { signal, onProgress }),
-      options,
-    );
+    const { readInputTable } = await import("./input_table.ts");
+    return await readInputTable(path, options);
   }
   if (columns) {
     throw badValue(
@@ -224,7 +62,7 @@ export async function readDescribedInput(
   }
   return {
     input,
-    description: describeSize(steps, data.length / steps),
+    description: `${steps} × ${data.length / steps} values (steps × channels)`,
   };
 }
 
@@ -234,7 +72,8 @@ export async function readDescribedInput(
  * is checked for gaps and left out. A table with just the columns `step` and
  * `neuron` is a list of spikes.
  *
- * @throws {SyntaxError} If a cell is no number or is ambiguous; names the line.
+ * @throws {SyntaxError} If a cell is no number or is ambiguous, or a row between
+ * steps is empty. The message names the line.
  */
 export async function readSpikeInput(
   path: string,

@@ -1,13 +1,9 @@
 /** Building spiking models, running them and drawing what they did. */
 export type { NestedNumbers } from "./arrays.ts";
 export { createSpikingModel, type ModelSpec } from "./builder.ts";
-export {
-  rasterChart,
-  rateChart,
-  type RunChartOptions,
-  traceChart,
-  type TraceChartOptions,
-} from "./charts.ts";
+export type { RunChartOptions } from "./charts/span.ts";
+export { rasterChart, rateChart } from "./charts/spikes.ts";
+export { traceChart, type TraceChartOptions } from "./charts/traces.ts";
 export {
   compareRuns,
   type CompareRunsOptions,

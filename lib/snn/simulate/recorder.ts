@@ -3,7 +3,7 @@ import type { Backend } from "../../codegen/backend.ts";
 import { badType, badValue, quote } from "../../core/errors.ts";
 import { checkOptionNames } from "../../core/validate.ts";
 import { checkIndices } from "./arrays.ts";
-import { Events } from "./events.ts";
+import { Events, spikesIn } from "./events.ts";
 import type { Firing } from "./flat.ts";
 import {
   isSpiking,
@@ -195,10 +195,7 @@ export class Recorder {
 
   #addSpikes(probe: SpikeProbe, { count, neurons, values }: Events): void {
     for (let e = 0; e < count; e++) {
-      // A graded input counts as one spike, a whole number as that many.
-      const copies = values[e] > 1 && Number.isInteger(values[e])
-        ? values[e]
-        : 1;
+      const copies = spikesIn(values[e]);
       if ((this.#spikeCount += copies) > MAX_RECORDED) {
         throw badValue(
           `Step ${this.steps} brings the recording past ${MAX_RECORDED} spikes; ` +

@@ -54,7 +54,8 @@ export function withModelView(model: SpikingModel): SpikingModel {
 /** Makes a recording show its counts, its raster and a trace in a notebook. */
 export function withRecordingView(run: Recording): Recording {
   return withDisplay(run, async () => {
-    const { rasterChart, traceChart } = await import("./charts.ts");
+    const { rasterChart } = await import("./charts/spikes.ts");
+    const { traceChart } = await import("./charts/traces.ts");
     const holds = (
       variable: "spikes" | typeof TRACE_VARIABLES[number],
     ): boolean => run.steps > 0 && Object.keys(run[variable]).length > 0;

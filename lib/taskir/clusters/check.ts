@@ -5,9 +5,9 @@ import { emptySynapses, type FlatSynapses } from "../../snn/simulate/flat.ts";
 import { RESETS } from "../../snn/simulate/model.ts";
 import { ACTIVATIONS, LIF_CONSTANTS } from "../kinds/neuron.ts";
 import type { ClusterNode } from "../nodes.ts";
-import { checkList } from "../tokens.ts";
+import { checkFlag, checkList } from "../tokens.ts";
 
-const LIF_NUMBERS = [...LIF_CONSTANTS, "initialV", "refractorySteps"] as const;
+const LIF_NUMBERS = [...LIF_CONSTANTS, "initialV"] as const;
 
 export const NO_SYNAPSES: FlatSynapses = emptySynapses(0);
 export const SYNAPSE_COLUMNS = Object.keys(
@@ -27,6 +27,8 @@ export function checkMembers({ neurons, stages }: ClusterNode): void {
       return;
     }
     for (const name of LIF_NUMBERS) checkNumber(where + name, neuron[name]);
+    checkFlag(where + "spiking", neuron.spiking ?? null);
+    checkInteger(where + "refractorySteps", neuron.refractorySteps);
     checkNumber(where + "minV", neuron.minV ?? 0);
     checkChoice(where + "reset", neuron.reset, RESETS);
     for (const current of checkList(where + "currents", neuron.currents)) {
@@ -57,6 +59,9 @@ export function checkBlock(
   }
   block.source.forEach((source, s) => {
     const target = neurons[block.target[s]];
+    if (!Number.isFinite(block.weight[s])) {
+      checkNumber(`${name}.weight[${s}]`, block.weight[s]);
+    }
     if (source >= sources || !target) {
       throw badValue(
         `${name}: synapse ${s} runs from ${source} to ${block.target[s]}, ` +

@@ -13,6 +13,7 @@ import { numberNeurons, type SpikingModel } from "../../snn/simulate/model.ts";
 import { Recorder } from "../../snn/simulate/recorder.ts";
 import type { Probes, Recording } from "../../snn/simulate/recording.ts";
 import type { TaskGraph } from "../graph.ts";
+import { finish } from "../kinds/slices.ts";
 import { Executor } from "../run/executor.ts";
 import { blank } from "../tokens.ts";
 import { analyse } from "../verify.ts";
@@ -74,6 +75,7 @@ export async function simulateClustered(
     compiled: new Map(),
     maxFirings: Infinity,
   });
+  finish(executor.start());
   const sources = graph.inputs.map((name) => analysis.byName.get(name)!);
   const results = executor.actors[analysis.byName.get("spikes")!.index]
     .results!;
@@ -84,11 +86,11 @@ export async function simulateClustered(
 
   // A step at a time, so that memory does not grow with the length of the run.
   for (let step = 0; step < stimulus.steps; step++) {
-    await checkpoint({
+    const progress = {
       stage: "simulating clusters",
       done: step,
       total: stimulus.steps,
-    });
+    };
     const fed = stimulus.at(step);
     const tokens = sources.map(({ outputs }) => blank(outputs[0]));
     for (const { id, value } of fed) {
@@ -96,7 +98,7 @@ export async function simulateClustered(
       else tokens[0].data[id - neurons] = value;
     }
     sources.forEach((site, i) => executor.feed(site, [tokens[i]]));
-    executor.advance(Infinity);
+    do await checkpoint(progress); while (executor.advance(Infinity));
     if (results.length !== 1) {
       throw bug(`step ${step} gave ${results.length} tokens`);
     }

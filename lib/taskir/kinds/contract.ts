@@ -10,6 +10,10 @@ export type Emit = (port: number, token: Token) => void;
 /** One firing. `inputs` has a token for each port, and is reused afterwards. */
 export interface Fire {
   (inputs: readonly Token[], emit: Emit): void;
+  /** For a long firing: the same, with pauses. */
+  inSlices?(inputs: readonly Token[], emit: Emit): Generator<void>;
+  /** For a decoder: the tokens that it took for a window that is not yet full. */
+  held?(): number;
   /** For a cluster: the packets sent to it, given the tokens it has yet to take. */
   packets?(unread: readonly (readonly Token[])[]): number;
 }

@@ -15,10 +15,17 @@ import {
   checkFlag,
   checkList,
   checkShape,
+  type Token,
   tokenMaker,
 } from "../tokens.ts";
 import { checkAccess, checkNoCollisions, indexRange } from "./accesses.ts";
-import { type Fire, type NodeKind, portError, type Ports } from "./contract.ts";
+import {
+  type Emit,
+  type Fire,
+  type NodeKind,
+  portError,
+  type Ports,
+} from "./contract.ts";
 import {
   activate,
   checkNeuron,
@@ -26,10 +33,17 @@ import {
   lifMargin,
   lifNextState,
 } from "./neuron.ts";
+import {
+  finish,
+  interpretInSlices,
+  type Nest,
+  pointsOf,
+  SLICE_POINTS,
+} from "./slices.ts";
 
 const NO_SCALARS: readonly number[] = [];
 const MAX_LOOPS = 32;
-/** A firing cannot be interrupted, and this one would take many minutes. */
+/** A compiled firing cannot be interrupted, and this one would take minutes. */
 const MAX_POINTS = 2 ** 40;
 const REDUCTIONS = ["sum", "product", "max", "min"] as const;
 
@@ -93,7 +107,7 @@ export function operandPort({ inputs }: LoopNode, name: string): number {
   return inputs.findIndex((operand) => operand.name === name);
 }
 
-function nest(loops: readonly Loop[], body: ir.Stmt): ir.Stmt {
+function nestStatement({ loops, body }: Nest): ir.Stmt {
   return loops.reduceRight(
     (inner: ir.Stmt, { name, count }) => ir.loop(name, 0, count, inner),
     body,
@@ -120,56 +134,81 @@ function neuronUpdate({ neuron, op }: LoopNode, at: ir.Expr[]): ir.Stmt {
   ]);
 }
 
-/** Takes the inputs, the output and, for LIF neurons, v and θ. */
-function referenceKernel(node: LoopNode, ports: Ports): ir.Kernel {
+/** The nests of one firing, in order. */
+function nestsOf(node: LoopNode, ports: Ports): Nest[] {
   const { op, output, reduce, neuron } = node;
   const { dtype, shape } = ports.outputs[0];
   const { loops, at } = axisLoops(shape);
   const value = reduce
     ? combine(reduce.op, ir.access(OUT, dtype, output), op)
     : op;
-  const steps = [nest(node.loops, ir.store(OUT, output, value))];
+  const nests: Nest[] = [{
+    loops: node.loops,
+    body: ir.store(OUT, output, value),
+  }];
   if (reduce || node.initial !== undefined) {
     const start = startingValue(node, ports.inputs, at);
-    steps.unshift(nest(loops, ir.store(OUT, at, start)));
+    nests.unshift({ loops, body: ir.store(OUT, at, start) });
   }
-  if (neuron) steps.push(nest(loops, neuronUpdate(node, at)));
-  return {
-    name: node.name,
-    buffers: [
-      ...node.inputs.map(({ name, dtype }, port) =>
-        ir.bufferParameter(name, dtype, ports.inputs[port].shape, "in")
-      ),
-      ...(neuron?.type === "LIF" ? [OUT, V, THETA] : [OUT])
-        .map((name) => ir.bufferParameter(name, dtype, shape, "inout")),
-    ],
-    scalars: [],
-    body: ir.block(steps),
-  };
+  if (neuron) nests.push({ loops, body: neuronUpdate(node, at) });
+  return nests.filter((one) => pointsOf(one) > 0);
+}
+
+/** The inputs, the output and, for LIF neurons, v and θ. */
+function buffersOf(node: LoopNode, ports: Ports): ir.BufferParameter[] {
+  const { dtype, shape } = ports.outputs[0];
+  return [
+    ...node.inputs.map(({ name, dtype }, port) =>
+      ir.bufferParameter(name, dtype, ports.inputs[port].shape, "in")
+    ),
+    ...(node.neuron?.type === "LIF" ? [OUT, V, THETA] : [OUT])
+      .map((name) => ir.bufferParameter(name, dtype, shape, "inout")),
+  ];
 }
 
 function startLoop(node: LoopNode, ports: Ports): Fire {
-  const run = ir.interpret(referenceKernel(node, ports));
   const [type] = ports.outputs;
   const newToken = tokenMaker(type);
   const count = node.inputs.length;
   const arrays: ir.ElementArray[] = [];
-  const fire: Fire = (inputs, emit) => {
+  const lif = node.neuron?.type === "LIF"
+    ? lifConstants(node.neuron)
+    : undefined;
+  if (lif) {
+    arrays[count + 1] = blank(type).data.fill(lif.V_REST);
+    arrays[count + 2] = blank(type).data;
+  }
+  const begin = (inputs: readonly Token[]): Token => {
     const result = newToken();
     for (let port = 0; port < count; port++) arrays[port] = inputs[port].data;
     arrays[count] = result.data;
-    run(arrays, NO_SCALARS);
+    return result;
+  };
+  let step = 0;
+  const end = (result: Token, emit: Emit): void => {
+    if (lif && ++step % lif.TW === 0) arrays[count + 1].fill(lif.V_REST);
     emit(0, result);
   };
-  if (node.neuron?.type !== "LIF") return fire;
-  const { V_REST, TW } = lifConstants(node.neuron);
-  const v = arrays[count + 1] = blank(type).data.fill(V_REST);
-  arrays[count + 2] = blank(type).data;
-  let step = 0;
-  return (inputs, emit) => {
-    fire(inputs, emit);
-    if (++step % TW === 0) v.fill(V_REST);
+
+  const kernel = { name: node.name, buffers: buffersOf(node, ports) };
+  const nests = nestsOf(node, ports);
+  if (nests.every((one) => pointsOf(one) <= SLICE_POINTS)) {
+    const body = ir.block(nests.map(nestStatement));
+    const run = ir.interpret({ ...kernel, scalars: [], body });
+    return (inputs, emit) => {
+      const result = begin(inputs);
+      run(arrays, NO_SCALARS);
+      end(result, emit);
+    };
+  }
+  const run = interpretInSlices(kernel, nests);
+  const fire: Fire = (inputs, emit) => finish(fire.inSlices!(inputs, emit));
+  fire.inSlices = function* (inputs, emit) {
+    const result = begin(inputs);
+    yield* run(arrays);
+    end(result, emit);
   };
+  return fire;
 }
 
 /** Checks the names that formulas use. */
@@ -273,6 +312,9 @@ export const loopKind: NodeKind<LoopNode> = {
   ],
   arity(node) {
     checkScope(node);
+    if (node.family !== undefined && typeof node.family !== "string") {
+      throw badValue(`family is ${quote(node.family)}, expected text`);
+    }
     checkChoice("the type of op", node.op?.type, ir.SCALAR_TYPES);
     for (const index of checkList("output", node.output)) {
       checkChoice("the type of an output index", index?.type, ["i32"]);

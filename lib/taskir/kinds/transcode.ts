@@ -6,6 +6,7 @@ import {
   checkOptionNames,
 } from "../../core/validate.ts";
 import { isFloat } from "../../ir/mod.ts";
+import { spikesIn } from "../../snn/simulate/events.ts";
 import type {
   SpikeDecoding,
   SpikeEncoding,
@@ -51,11 +52,11 @@ function startEncoder(
 function startDecoder({ code, steps }: SpikeDecoding, type: TensorType): Fire {
   let window = blank(type);
   let t = 0;
-  return ([{ data }], emit) => {
+  const fire: Fire = ([{ data }], emit) => {
     const values = window.data;
     for (let i = 0; i < data.length; i++) {
       if (data[i] === 0) continue;
-      if (code === "count") values[i]++;
+      if (code === "count") values[i] += spikesIn(data[i]);
       else if (values[i] === 0) values[i] = 1 - t / steps;
     }
     if (++t < steps) return;
@@ -63,6 +64,8 @@ function startDecoder({ code, steps }: SpikeDecoding, type: TensorType): Fire {
     window = blank(type);
     t = 0;
   };
+  fire.held = () => t;
+  return fire;
 }
 
 export const transcodeKind: NodeKind<TranscodeNode> = {

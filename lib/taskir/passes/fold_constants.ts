@@ -1,4 +1,5 @@
 import type { Edge, TaskGraph } from "../graph.ts";
+import { finish } from "../kinds/slices.ts";
 import type { DataNode, TaskNode } from "../nodes.ts";
 import type { Actor } from "../run/actor.ts";
 import { Executor } from "../run/executor.ts";
@@ -12,10 +13,12 @@ import { edited, nameMaker } from "./edit.ts";
  */
 export function foldConstants(graph: TaskGraph): TaskGraph {
   const analysis = analyse(graph);
-  const { actors, channels } = new Executor(analysis, {
+  const executor = new Executor(analysis, {
     compiled: new Map(),
     maxFirings: 0,
   });
+  finish(executor.start());
+  const { actors, channels } = executor;
   const isFolded = (name: string): boolean =>
     actors[analysis.byName.get(name)!.index].isConstant;
   if (!graph.edges.some(({ to }) => isFolded(to.node))) return graph;

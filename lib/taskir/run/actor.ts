@@ -1,14 +1,15 @@
 /** Nodes and edges while a graph runs, and the rules for when a node can fire. */
+import { badValue } from "../../core/errors.ts";
 import { elementCount } from "../../core/tensor.ts";
 import { BYTES } from "../../ir/mod.ts";
 import type { Box, TokenType } from "../graph.ts";
-import type { Emit, Fire } from "../kinds/contract.ts";
+import { type Emit, type Fire, nodeLabel } from "../kinds/contract.ts";
 import {
   type Dependency,
   parseDependency,
   switchToken,
 } from "../kinds/control.ts";
-import type { Token } from "../tokens.ts";
+import { formatType, type Token } from "../tokens.ts";
 import type { Link, Site } from "../verify.ts";
 import { linkType } from "../edge_types.ts";
 import { Ring } from "./ring.ts";
@@ -20,6 +21,18 @@ const MAX_QUEUED_BYTES = 2 ** 31;
 function capacityFor({ dtype, shape }: TokenType): number {
   const fitting = MAX_QUEUED_BYTES / (elementCount(shape) * BYTES[dtype]);
   return Math.max(Math.floor(Math.min(MAX_QUEUED_TOKENS, fitting)), 2);
+}
+
+/** Refuses a token that no edge could hold, before it is allocated. */
+function checkTokenSizes({ node, outputs }: Site): void {
+  outputs.forEach((type, port) => {
+    const bytes = elementCount(type.shape) * BYTES[type.dtype];
+    if (bytes <= MAX_QUEUED_BYTES) return;
+    throw badValue(
+      `In ${nodeLabel(node)}: output ${port} is ${formatType(type)}, which ` +
+        `takes ${bytes} bytes; the most for a token is ${MAX_QUEUED_BYTES}`,
+    );
+  });
 }
 
 /** An edge while the graph runs. */
@@ -68,6 +81,8 @@ export class Actor {
   /** Incoming edges that are empty. */
   missing = 0;
   firings = 0;
+  /** The tokens that it held in a window before the inputs were fed. */
+  resting = 0;
   /** It is a constant, or is pure and reads only such nodes. */
   isConstant = false;
   onDemand = false;
@@ -75,6 +90,7 @@ export class Actor {
 
   constructor(readonly site: Site) {
     const { node, outputs, incoming, isOutput } = site;
+    checkTokenSizes(site);
     this.incoming = incoming.map(() => []);
     this.outgoing = outputs.map(() => []);
     this.results = isOutput ? [] : undefined;

@@ -85,6 +85,11 @@ export function strandedOn({ tokens, resting, source }: Channel): number {
   return source.onDemand ? 0 : Math.max(tokens.size - resting, 0);
 }
 
+/** The tokens that the inputs brought to a window that never filled. */
+export function strandedIn({ fire, resting, onDemand }: Actor): number {
+  return onDemand ? 0 : Math.max((fire?.held?.() ?? 0) - resting, 0);
+}
+
 /** A deadlock strands tokens, or starves an output that needs no input. */
 export function findDeadlock(
   { channels, actors }: Executor,
@@ -96,6 +101,15 @@ export function findDeadlock(
       `${nodeLabel(full.target.site.node)} cannot take ${count} ` +
         `token${count === 1 ? "" : "s"} at input ${full.link.to.port}`,
       full.target,
+    );
+  }
+  const unfilled = actors.find((actor) => strandedIn(actor) > 0);
+  if (unfilled) {
+    return report(
+      `${nodeLabel(unfilled.site.node)} has only ${
+        unfilled.fire!.held!()
+      } of the tokens of its last window`,
+      unfilled,
     );
   }
   const fed = new Set(actors.filter(({ site }) => site.isInput));

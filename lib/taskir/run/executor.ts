@@ -41,6 +41,8 @@ export class Executor {
   /** Tokens put on edges. */
   tokens = 0;
   readonly #ready = new Ring<Actor>();
+  /** The rest of a long firing. */
+  #unfinished: Iterator<void> | undefined;
 
   constructor(
     { sites }: Analysis,
@@ -65,7 +67,11 @@ export class Executor {
         this.channels.push(channel);
       }
     }
-    this.#supplyConstants();
+  }
+
+  /** Sends constants and initial tokens, with pauses. Comes before all else. */
+  *start(): Generator<void> {
+    yield* this.#supplyConstants();
     for (const { site: { node }, site } of this.actors) {
       if (node.kind === "data" && node.initial) {
         this.feed(site, node.initial as Token[]);
@@ -86,6 +92,8 @@ export class Executor {
   advance(work: number): boolean {
     const ready = this.#ready;
     const { random, maxFirings, observer } = this.settings;
+    if (this.#unfinished?.next().done === false) return true;
+    this.#unfinished = undefined;
     while (ready.size > 0) {
       if (work <= 0) return true;
       if (random) ready.promote(random.below(ready.size));
@@ -96,10 +104,11 @@ export class Executor {
         actor.firings++;
         observer?.fired(actor.site);
         if (actor.routing) this.#route(actor);
-        else this.#compute(actor, actor.emit);
+        else this.#unfinished = this.#compute(actor, actor.emit);
       }
       actor.isListed = false;
       this.#wake(actor);
+      if (this.#unfinished) return true;
     }
     return false;
   }
@@ -171,7 +180,8 @@ export class Executor {
     return whole;
   }
 
-  #compute(actor: Actor, emit: Emit): void {
+  /** Takes the node's tokens and fires it. A long firing is returned, yet to do. */
+  #compute(actor: Actor, emit: Emit): Generator<void> | undefined {
     const { operands, incoming, site } = actor;
     for (let port = 0; port < incoming.length; port++) {
       operands[port] = this.#take(actor, port);
@@ -179,6 +189,7 @@ export class Executor {
     try {
       actor.fire ??= this.settings.compiled.get(site.node.name) ??
         kindOf(site.node).start!(site.node, site);
+      if (actor.fire.inSlices) return actor.fire.inSlices(operands, emit);
       actor.fire(operands, emit);
     } catch (error) {
       throw atNode(site.node, error);
@@ -198,7 +209,7 @@ export class Executor {
   }
 
   /** Finds the nodes that read constants alone, and computes the pure ones. */
-  #supplyConstants(): void {
+  *#supplyConstants(): Generator<void> {
     const unsupplied = this.actors.map(({ missing }) => missing);
     const found = this.actors.filter(({ site: { node }, missing }) =>
       node.kind === "data" ? node.constant : missing === 0
@@ -212,7 +223,7 @@ export class Executor {
         actor.incoming.flat().every(({ endless }) => endless);
       if (node.kind === "data" && node.constant) {
         send(0, node.constant as Token);
-      } else if (isEndless) this.#compute(actor, send);
+      } else if (isEndless) yield* this.#compute(actor, send) ?? [];
       else actor.onDemand = true;
       for (const channel of actor.outgoing.flat()) {
         channel.endless = isEndless;

@@ -15,7 +15,7 @@ import { type Fire, locate } from "../kinds/contract.ts";
 import { checkToken } from "../kinds/data.ts";
 import { formatType, handOver, type Token } from "../tokens.ts";
 import { analyse, type Analysis, type Site } from "../verify.ts";
-import { findDeadlock, strandedOn } from "./deadlock.ts";
+import { findDeadlock, strandedIn, strandedOn } from "./deadlock.ts";
 import { Executor } from "./executor.ts";
 import { firingChart, previewToken, type TraceEvent, tracer } from "./trace.ts";
 
@@ -107,7 +107,8 @@ function summarize(executor: Executor, { graph, byName }: Analysis): GraphRun {
       actors.map(({ site, firings }) => [site.node.name, firings]),
     ),
     tokens,
-    leftovers: channels.reduce((sum, channel) => sum + strandedOn(channel), 0),
+    leftovers: channels.reduce((sum, channel) => sum + strandedOn(channel), 0) +
+      actors.reduce((sum, actor) => sum + strandedIn(actor), 0),
     packets: executor.packets(),
   };
 }
@@ -170,10 +171,16 @@ export async function execute(
       await checkpoint({ stage: "firing", done: executor.firings });
     }
   };
+  for (const _ of executor.start()) {
+    await checkpoint({ stage: "computing constants", done: 0 });
+  }
   // Where initial tokens come to rest is where a finished graph holds them again.
   await settle();
   for (const channel of executor.channels) {
     channel.resting = channel.tokens.size;
+  }
+  for (const actor of executor.actors) {
+    actor.resting = actor.fire?.held?.() ?? 0;
   }
   sources.forEach((site, i) => executor.feed(site, streams[i]));
   await settle();

@@ -1,87 +1,18 @@
-/** Rasters, traces and rates. Each is reduced to what its pixels can show. */
-import { type Chart, chart, PALETTE } from "../../charts/chart.ts";
-import { lineChart } from "../../charts/plots.ts";
-import { badType, badValue, quote } from "../../core/errors.ts";
-import type { Row } from "../../core/rows.ts";
+/** Rasters and rates, binned to what the pixels can show. */
+import { type Chart, chart, PALETTE } from "../../../charts/chart.ts";
+import { lineChart } from "../../../charts/plots.ts";
+import type { Row } from "../../../core/rows.ts";
+import { checkOptionNames } from "../../../core/validate.ts";
+import type { Recording, Spikes } from "../recording.ts";
 import {
-  checkChoice,
-  checkInteger,
-  checkOptionNames,
-} from "../../core/validate.ts";
-import {
-  type Recording,
-  type Spikes,
-  type Trace,
-  TRACE_VARIABLES,
-} from "./recording.ts";
-
-/** What part of a recording to draw. */
-export interface RunChartOptions {
-  /** Default: all that were recorded; for a trace, the first. */
-  readonly population?: string;
-  /** The first step. Default 0. */
-  readonly fromStep?: number;
-  /** The step after the last. Default: the end of the run. */
-  readonly toStep?: number;
-  /** Shown above the chart. */
-  readonly title?: string;
-}
-
-/** Options of {@link traceChart}. */
-export interface TraceChartOptions extends RunChartOptions {
-  /** Default: the first of these that was recorded. */
-  readonly variable?: "voltage" | "threshold" | "output";
-  /** Default: the first four that were recorded. */
-  readonly neurons?: readonly number[];
-}
-
-const OPTION_NAMES = ["population", "fromStep", "toStep", "title"];
-const WIDTH = 480;
-const HEIGHT = 240;
-
-/** The steps to draw, and the unit in which their times read well. */
-interface Span {
-  readonly from: number;
-  readonly to: number;
-  readonly title: string;
-  readonly perStep: number;
-}
-
-function spanOf(
-  caller: string,
-  run: Recording,
-  options: RunChartOptions,
-): Span {
-  if (!run?.spikes || !run.populations) {
-    throw badType(`${caller} got ${quote(run)}, expected a recording`);
-  }
-  const to = checkInteger("toStep", options.toStep ?? run.steps, 0, run.steps);
-  const from = checkInteger("fromStep", options.fromStep ?? 0, 0, to);
-  // A step of one second is how files without a physical time come in.
-  if (run.dt === 1) return { from, to, title: "Time (steps)", perStep: 1 };
-  return to * run.dt > 5
-    ? { from, to, title: "Time (s)", perStep: run.dt }
-    : { from, to, title: "Time (ms)", perStep: run.dt * 1000 };
-}
-
-function recorded<T>(
-  variable: string,
-  byName: Readonly<Record<string, T>>,
-  { populations }: Recording,
-  wanted?: string,
-): [string, T][] {
-  const order = new Map(populations.map(({ name }, p) => [name, p]));
-  const entries = Object.entries(byName)
-    .filter(([name]) => wanted === undefined || name === wanted)
-    .sort(([a], [b]) => (order.get(a) ?? -1) - (order.get(b) ?? -1));
-  if (entries.length > 0) return entries;
-  throw badValue(
-    `The run recorded no ${variable}${
-      wanted === undefined ? "" : ` of ${quote(wanted)}`
-    }; ` +
-      `ask for it with probes: { ${variable}: [${quote(wanted ?? "NAME")}] }`,
-  );
-}
+  HEIGHT,
+  OPTION_NAMES,
+  recorded,
+  type RunChartOptions,
+  type Span,
+  spanOf,
+  WIDTH,
+} from "./span.ts";
 
 /** Spike counts on a grid of whole steps by whole neurons. */
 interface Grid {
@@ -260,77 +191,6 @@ export function rateChart(
     x: { field: "time", title: span.title },
     y: { field: "rate", title: `Mean rate of a neuron (${unit})`, zero: true },
     color: { field: "population", title: "Population" },
-    width: WIDTH,
-    height: HEIGHT,
-  });
-}
-
-/** The steps to draw of one column: the lowest and highest in each two pixels. */
-function extremes(
-  { data, neurons }: Trace,
-  column: number,
-  { from, to }: Span,
-): number[] {
-  const valueAt = (step: number): number =>
-    data[step * neurons.length + column];
-  const stride = Math.ceil((to - from) / (WIDTH / 2));
-  const steps = new Set<number>();
-  for (let start = from; start < to; start += stride) {
-    let low = start;
-    let high = start;
-    for (let step = start + 1; step < Math.min(start + stride, to); step++) {
-      if (valueAt(step) < valueAt(low)) low = step;
-      if (valueAt(step) >= valueAt(high)) high = step;
-    }
-    steps.add(low).add(high);
-  }
-  return [...steps];
-}
-
-/** A recorded variable over time. Long traces keep every peak and trough. */
-export function traceChart(
-  run: Recording,
-  options: TraceChartOptions = {},
-): Chart {
-  checkOptionNames("traceChart()", options, [
-    ...OPTION_NAMES,
-    "variable",
-    "neurons",
-  ]);
-  const span = spanOf("traceChart()", run, options);
-  const { population } = options;
-  const present = TRACE_VARIABLES.find((variable) =>
-    Object.keys(run[variable]).some((name) => name === (population ?? name))
-  );
-  const variable = checkChoice(
-    "variable",
-    options.variable ?? present ?? "voltage",
-    TRACE_VARIABLES,
-  );
-  const [[name, trace]] = recorded(variable, run[variable], run, population);
-  const rows = Array.from(options.neurons ?? trace.neurons.slice(0, 4)).flatMap(
-    (neuron) => {
-      const column = trace.neurons.indexOf(neuron);
-      if (column < 0) {
-        throw badValue(
-          `The run recorded no ${variable} of neuron ${quote(neuron)} of ${
-            quote(name)
-          }`,
-        );
-      }
-      return extremes(trace, column, span).map((step): Row => ({
-        neuron: `${name}[${neuron}]`,
-        time: step * span.perStep,
-        value: trace.data[step * trace.neurons.length + column],
-      }));
-    },
-  );
-  const label = variable[0].toUpperCase() + variable.slice(1);
-  return lineChart(rows, {
-    title: options.title ?? `${label} of ${name}`,
-    x: { field: "time", title: span.title },
-    y: { field: "value", title: `${label} (model units)` },
-    color: { field: "neuron", title: "Neuron" },
     width: WIDTH,
     height: HEIGHT,
   });
