@@ -81,7 +81,7 @@ export const exact = defineExperiment({
 });
 
 const SIZES = [8, 12, 16, 24, 32, 48, 64, 80, 96, 128, 160];
-const SECONDS_EACH = 8;
+const SECONDS_EACH = 5;
 
 function largestProved(rows: readonly Row[]): Row[] {
   return groups(rows, "family", "formulation", "solver").map((runs) => {
@@ -133,8 +133,6 @@ export const formulations = defineExperiment({
         start: Int32Array.from(start.clusterOf),
         formulation,
         shouldStop: () => clock() > SECONDS_EACH,
-        // Only this can end a single long linear program.
-        deadline: Date.now() + 5000 * SECONDS_EACH,
       });
       const cpuSeconds = clock();
       const proved = proof.proved && cpuSeconds <= SECONDS_EACH;

@@ -7,6 +7,7 @@ import {
   type LinearSolution,
   type Relaxation,
   type Solver,
+  toSeconds,
 } from "./program.ts";
 
 /** Loads glpk.js. */
@@ -66,7 +67,7 @@ class GlpkRelaxation implements Relaxation {
       msglev: glpk.GLP_MSG_OFF,
       // With the presolver on, an infeasible program looks like a time-out.
       presol: false,
-      tmlim: Math.min(Math.ceil(timeLimitMs), 2e9) / 1000,
+      tmlim: toSeconds(timeLimitMs),
     });
     if (result.status === glpk.GLP_NOFEAS) return "infeasible";
     if (result.status !== glpk.GLP_OPT) return "unfinished";

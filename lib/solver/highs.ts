@@ -1,11 +1,12 @@
 /** HiGHS: the dual simplex method from the last basis, or interior points. */
 import type { Highs, Model } from "npm:highs@1";
-import type {
-  Box,
-  Constraint,
-  LinearSolution,
-  Relaxation,
-  Solver,
+import {
+  type Box,
+  type Constraint,
+  type LinearSolution,
+  type Relaxation,
+  type Solver,
+  toSeconds,
 } from "./program.ts";
 
 /**
@@ -75,7 +76,7 @@ class HighsRelaxation implements Relaxation {
       model.options.set({ solver: "ipm", run_crossover: "off" });
     }
     // The limit counts all of the model's runs together.
-    const seconds = model.getRunTime() + Math.min(timeLimitMs, 2e9) / 1000;
+    const seconds = model.getRunTime() + toSeconds(timeLimitMs);
     model.options.set("time_limit", seconds);
     model.raw.run();
     const outcome = model.getModelStatus();

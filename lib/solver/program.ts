@@ -82,3 +82,8 @@ export function activity(
   }
   return sum;
 }
+
+/** A time limit that every back end takes, even one that has already passed. */
+export function toSeconds(timeLimitMs: number): number {
+  return Math.min(Math.max(1, Math.ceil(timeLimitMs)), 2e9) / 1000;
+}

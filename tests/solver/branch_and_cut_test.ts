@@ -94,6 +94,17 @@ for (const name of ["glpk", "highs"] as const) {
     }
     ok(open > 5);
   });
+
+  Deno.test(`${name} takes a time limit that has already passed`, async () => {
+    using relaxation = (await loadSolver(name))([1, 2]);
+    relaxation.addRows([constraint([[0, 1], [1, 1]], { upper: 1 })]);
+    const box = { lower: Uint8Array.of(0, 0), upper: Uint8Array.of(1, 1) };
+    const solution = relaxation.solve(box, -5000);
+    ok(
+      solution === "unfinished" ||
+        (solution !== "infeasible" && solution.values[1] === 1),
+    );
+  });
 }
 
 Deno.test("a back end that returns nonsense cannot make a proof wrong", () => {

@@ -160,7 +160,6 @@ class Admm {
 
   /** The bound of the last step's Z, with its diagonal raised until proved. */
   certify(): number {
-    const { size } = this.piece.graph;
     // On a grid of 2⁻²⁴ the sums and halves below are exact.
     const z = this.#slack.map((row) =>
       row.map((x) => Math.round(x * this.#penalty * 2 ** 24) / 2 ** 24)

@@ -236,7 +236,7 @@ class ClusterModel {
     const lower = new Uint8Array(sets.length);
     const solution = relaxation.solve(
       { lower, upper: lower.map(() => 1) },
-      (this.options.deadline ?? Infinity) - Date.now() + 1,
+      (this.options.deadline ?? Infinity) - Date.now(),
     );
     if (typeof solution === "string") return undefined;
     const duals = solution.duals.map((dual) => dual * scale);

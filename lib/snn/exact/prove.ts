@@ -57,7 +57,7 @@ export function prove(
   if (!start || parts.length === 1 || netlist.limits.cores < netlist.size) {
     return proveWhole(solver, netlist, options);
   }
-  const whole = new Incumbent(netlist, start);
+  let whole = new Incumbent(netlist, start);
   const labels = start.slice();
   let leastCost = 0;
   let nodes = 0;
@@ -88,8 +88,12 @@ export function prove(
     if (proof.cost >= connectivity(part.cost, first)) return;
     // A member's index is a label that no other part has.
     members.forEach((v, i) => labels[v] = -1 - members[proof.coreOf![i]]);
-    whole.offer(numberSets(netlist, packSets(netlist, setsOf(labels))));
+    whole.offer(numberSets(netlist, setsOf(labels)));
   });
+  if (whole.coreOf !== start) {
+    const packed = numberSets(netlist, packSets(netlist, setsOf(labels)));
+    whole = new Incumbent(netlist, packed);
+  }
   return summary(0, true);
 }
 

@@ -5,7 +5,7 @@ import type { Flows } from "./flows.ts";
 import type { MeshLayout, MeshLink, MeshLoad } from "./types.ts";
 
 /** The most cores of a mesh. */
-export const MAX_MESH_CORES: number = 2 ** 20;
+const MAX_MESH_CORES = 2 ** 20;
 
 type Size = Pick<MeshLayout, "width" | "height">;
 

@@ -1,0 +1,63 @@
+import { deepStrictEqual, ok, strictEqual } from "node:assert";
+import { bounds } from "../../experiments/proof/bounds.ts";
+import { chips } from "../../experiments/proof/chips.ts";
+import { exact, formulations } from "../../experiments/proof/exact.ts";
+import { instances } from "../../experiments/proof/instances.ts";
+import { traffic } from "../../experiments/proof/traffic.ts";
+import type { Row } from "../../lib/core/rows.ts";
+import type { Experiment, GridPoint } from "../../lib/experiment/experiment.ts";
+
+/** Runs one point without peers or data, and draws its charts. */
+async function runPoint<P extends GridPoint>(
+  experiment: Experiment<P>,
+  point: P,
+  stopWhen = (_: { done: number }) => false,
+) {
+  const controller = new AbortController();
+  const result = await experiment.run(point, {
+    peers: false,
+    seed: 4,
+    signal: controller.signal,
+    onProgress: (progress) => stopWhen(progress) && controller.abort(),
+  });
+  const rows = [result].flat().map((row): Row => ({ ...point, ...row }));
+  for (const figure of await experiment.charts!(rows)) {
+    ok((await figure.toSvg()).includes(figure.title));
+  }
+  return experiment.summary?.(rows) ?? rows;
+}
+
+Deno.test("the experiments exact and formulations run", async () => {
+  const [row] = await runPoint(exact, {
+    solver: "glpk",
+    neurons: 24,
+    capacity: 6,
+  });
+  strictEqual(row.proved, "1 of 1");
+  const [largest] = await runPoint(
+    formulations,
+    { family: "4 clusters", formulation: "pairs", solver: "glpk" },
+    ({ done }) => done === 2,
+  );
+  strictEqual(largest.neurons, 16);
+});
+
+Deno.test("the experiments bounds and traffic run on built-in networks", async () => {
+  const point = (await instances({ peers: false }))[2];
+  const [bound] = await runPoint(bounds, point);
+  ok(Number(bound.gap) < Number(bound.cheapGap) / 2);
+  const rows = await runPoint(traffic, point);
+  deepStrictEqual(rows.map((row) => [row.effort, Number(row.packets) > 0]), [[
+    "fast",
+    true,
+  ], ["default", true]]);
+});
+
+Deno.test("the experiment chips runs, stopped part of the way", async () => {
+  const [row] = await runPoint(
+    chips,
+    { network: "LIF-Conv 32, TrueNorth" },
+    ({ done }) => done > 2,
+  );
+  ok(Number(row.packets) < Number(row.packetsInOrder) / 4);
+});
