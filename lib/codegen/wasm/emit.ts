@@ -219,8 +219,12 @@ function emitFunction(
         case "value":
           if (i.op === "constant" || splatLoads.has(i.operands[0])) break;
           if (splatLoads.has(i)) {
-            const address = addressOf(get(i.operands[0]), i.numbers[0]);
-            define(splatLoads.get(i)!, vector.loadSplat(i.type, ...address));
+            // For this instruction V8 would add an offset twice over.
+            const address = plus(
+              get(i.operands[0]),
+              i.numbers[0] + POINTER_BIAS,
+            );
+            define(splatLoads.get(i)!, vector.loadSplat(i.type, address));
           } else define(i, compute(pool, i, i.operands.map(get)));
           break;
         case "store": {

@@ -211,12 +211,8 @@ export function loadLane(
   return [...address, ...simd([7, 8, 92, 93, 0][size]), ...memoryAt(offset)];
 }
 
-export function loadSplat(
-  type: LaneType,
-  address: Bytes,
-  offset: number,
-): Bytes {
-  return [...address, ...simd(7 + log2Bytes(type)), ...memoryAt(offset)];
+export function loadSplat(type: LaneType, address: Bytes): Bytes {
+  return [...address, ...simd(7 + log2Bytes(type)), ...memoryAt(0)];
 }
 
 export function vectorStore({ type, lanes }: Shape, offset: number): Bytes {
