@@ -81,7 +81,10 @@ function compareSizes(rows: readonly Row[]): Row {
   const [small, large] = rows.toSorted((a, b) =>
     Number(a.neurons) - Number(b.neurons)
   );
-  const growth = large && Number(large.seconds) / Number(small.seconds);
+  // The larger network has only about ten times the synapses.
+  const pace = ({ seconds, synapses }: Row): number =>
+    Number(seconds) / Number(synapses);
+  const growth = large && 10 * pace(large) / pace(small);
   const { seconds, bytesPerSynapse } = large ?? small;
   const met = growth <= SCALE_TARGET.growth &&
     Number(bytesPerSynapse) <= SCALE_TARGET.bytesPerSynapse;
