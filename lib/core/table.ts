@@ -10,7 +10,6 @@ import {
   sampleTable,
   type TableLine,
 } from "./table_sample.ts";
-import type { Tensor } from "./tensor.ts";
 
 /** The most cells in a table. */
 export const MAX_CELLS = 50_000_000;
@@ -125,40 +124,4 @@ export async function readTable(
     ? above.slice(margin, full)
     : undefined;
   return { header, rows, number: numberReader(path, rows) };
-}
-
-/** A table of numbers only. */
-export interface NumberTable {
-  /** The column names as written, if a line gives them. */
-  readonly header?: readonly string[];
-  /** Of shape `[rows, columns]`. */
-  readonly values: Tensor<"f64">;
-  /** The line of the file that each row came from. */
-  readonly lines: readonly number[];
-}
-
-/** Reads a table in which every cell is a finite number. */
-export async function readNumberTable(
-  path: string,
-  options: JobOptions = {},
-): Promise<NumberTable> {
-  const { header, rows, number } = await readTable(path, options);
-  if (rows.length === 0) throw badSyntax(`${path} holds no rows of numbers`);
-  const [{ line, cells }] = rows;
-  const width = cells.length;
-  const counts = (from: number): boolean =>
-    cells.every((cell, i) => cell === String(from + i));
-  if (!header && rows.length > 1 && width > 3 && (counts(0) || counts(1))) {
-    throw badSyntax(
-      `${path}, line ${line}: this line could be data or the numbers of the ` +
-        "columns; delete it, or put a line of column names above it",
-    );
-  }
-  const data = new Float64Array(rows.length * width);
-  rows.forEach((row, r) => {
-    for (let c = 0; c < width; c++) data[r * width + c] = number(row, c);
-  });
-  const shape = [rows.length, width];
-  const lines = rows.map((row) => row.line);
-  return { header, values: { dtype: "f64", shape, data }, lines };
 }
