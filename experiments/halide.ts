@@ -7,8 +7,8 @@ import {
   defineExperiment,
   type PointContext,
 } from "../lib/experiment/experiment.ts";
-import { autoSchedule, type AutoScheduleOptions } from "../lib/halide/mod.ts";
-import { difference, measure, type Measurement } from "./halide/measure.ts";
+import { autoSchedule, type CompileOptions } from "../lib/halide/mod.ts";
+import { difference, measure, measureInTurns } from "./halide/measure.ts";
 import { BENCHMARKS, instantiate } from "./halide/mod.ts";
 
 /** Mullapudi2016 has no register blocks, so these also face Adams2019. */
@@ -27,28 +27,16 @@ async function runPoint(
   const { fuseMultiplyAdd, maxError: allowed = 1e-4 } = benchmark;
   const { backend } = await resolveTarget();
   const target = { backend, threads, fuseMultiplyAdd, signal, onProgress };
-  const naive = await measure(pipeline, data, { ...target, schedule: "naive" });
+  const auto = await autoSchedule(pipeline, target);
+  const paper = await autoSchedule(pipeline, { ...target, model: "paper" });
+  const wasm = backend === "c"
+    ? await autoSchedule(pipeline, { ...target, backend: "wasm" })
+    : undefined;
 
-  const check = (who: string, { ms, output }: Measurement) => {
-    const { maxError, meanError } = difference(output, naive.output);
-    if (maxError <= allowed && meanError <= 1e-4) return { ms, maxError };
-    throw new Error(
-      `${name}: ${who} differs from the naive schedule, by ${maxError} at ` +
-        `most and ${meanError} on average`,
-    );
-  };
-  const scheduled = async (
-    options: Pick<AutoScheduleOptions, "backend" | "model">,
-  ) => {
-    const plan = await autoSchedule(pipeline, { ...target, ...options });
-    const result = await measure(pipeline, data, {
-      ...target,
-      backend: options.backend,
-      schedule: plan.schedule,
-    });
-    return { plan, ...check(JSON.stringify(options), result) };
-  };
-  const halide = async (scheduler: "Mullapudi2016" | "Adams2019") => {
+  const ours = (options: CompileOptions) => () =>
+    measure(pipeline, data, { ...target, ...options });
+  let halideVersion: string | undefined;
+  const halide = (scheduler: "Mullapudi2016" | "Adams2019") => async () => {
     onProgress({ stage: scheduler, done: 0 });
     const { measureHalide } = await import("./halide/peer.ts");
     const result = await measureHalide(pipeline, data, {
@@ -56,32 +44,39 @@ async function runPoint(
       threads,
       signal,
     });
-    return { version: result.version, ...check(scheduler, result) };
+    halideVersion = result.version;
+    return result;
   };
+  const results = await measureInTurns({
+    naiveMs: ours({ schedule: "naive" }),
+    autoMs: ours({ schedule: auto.schedule }),
+    ...peers && { mullapudiMs: halide("Mullapudi2016") },
+    ...peers && DENSE_REDUCTIONS.includes(name) &&
+      { adamsMs: halide("Adams2019") },
+    ...wasm && { wasmMs: ours({ schedule: wasm.schedule, backend: "wasm" }) },
+    paperModelMs: ours({ schedule: paper.schedule }),
+  });
 
-  const auto = await scheduled({ backend });
-  const mullapudi = peers ? await halide("Mullapudi2016") : undefined;
-  const adams = peers && DENSE_REDUCTIONS.includes(name)
-    ? await halide("Adams2019")
-    : undefined;
-  const paper = await scheduled({ backend, model: "paper" });
-  const wasm = backend === "c"
-    ? await scheduled({ backend: "wasm" })
-    : undefined;
+  const errors = [...results].map(([field, { output }]) => {
+    const { maxError, meanError } = difference(
+      output,
+      results.get("naiveMs")!.output,
+    );
+    if (maxError <= allowed && meanError <= 1e-4) return maxError;
+    throw new Error(
+      `${name}: the output behind ${field} differs from the naive ` +
+        `schedule's, by ${maxError} at most and ${meanError} on average`,
+    );
+  });
   return {
     backend,
     functions: pipeline.functions.length,
-    scheduleSeconds: auto.plan.seconds,
-    predictedMs: auto.plan.predictedMs,
-    autoMs: auto.ms,
-    naiveMs: naive.ms,
-    paperModelMs: paper.ms,
-    wasmPredictedMs: wasm?.plan.predictedMs,
-    wasmMs: wasm?.ms,
-    mullapudiMs: mullapudi?.ms,
-    adamsMs: adams?.ms,
-    halideVersion: mullapudi?.version,
-    halideMaxError: mullapudi?.maxError,
+    scheduleSeconds: auto.seconds,
+    predictedMs: auto.predictedMs,
+    wasmPredictedMs: wasm?.predictedMs,
+    ...Object.fromEntries([...results].map(([field, { ms }]) => [field, ms])),
+    maxError: Math.max(...errors),
+    halideVersion,
   };
 }
 
@@ -175,7 +170,7 @@ export default defineExperiment({
     "Auto-schedules 14 pipelines and times them on both back ends. " +
     "With --peers, Halide's own schedulers run the same definitions. Every " +
     "output is compared with the naive schedule's, and each time is the best " +
-    "of at least three runs after a warm-up.",
+    "over three rounds in which the contenders take turns.",
   grid: { benchmark: [...BENCHMARKS.keys()], threads: [1, 2] },
   timed: true,
   run: runPoint,

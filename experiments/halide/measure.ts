@@ -8,7 +8,12 @@ import {
 } from "../../lib/halide/mod.ts";
 
 /** Each side runs once to warm up, then this long; its best time counts. */
-export const TIMING = { minRuns: 3, minTotalMs: 400 };
+export const TIMING = { minRuns: 2, minTotalMs: 120 };
+
+const ROUNDS = 3;
+
+/** Runs this long see a machine's ups and downs in a single round. */
+const LONG_RUN_MS = 500;
 
 export interface Measurement {
   readonly ms: number;
@@ -30,6 +35,25 @@ export async function measure(
   }, TIMING);
   const output = job.outputs[pipeline.outputs[0]];
   return { ms, output: { ...output, data: output.data.slice() } };
+}
+
+/**
+ * Each contender's best measurement. They take turns, because a shared
+ * machine's speed drifts over seconds.
+ */
+export async function measureInTurns(
+  contenders: Readonly<Record<string, () => Promise<Measurement>>>,
+): Promise<Map<string, Measurement>> {
+  const best = new Map<string, Measurement>();
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [name, contender] of Object.entries(contenders)) {
+      const before = best.get(name);
+      if (before && before.ms > LONG_RUN_MS) continue;
+      const result = await contender();
+      if (!before || result.ms < before.ms) best.set(name, result);
+    }
+  }
+  return best;
 }
 
 /** Differences as fractions of the reference's largest magnitude. */
