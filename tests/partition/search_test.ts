@@ -91,6 +91,24 @@ Deno.test("the graph is S + Sᵀ off the diagonal, with ascending rows", () => {
   }
 });
 
+Deno.test("a large graph keeps its weights in bytes, and cuts as the network does", () => {
+  const network = plantedNetwork({
+    neurons: 70_000,
+    clusterSize: 100,
+    inside: 0.6,
+    outside: 2e-5,
+    shuffle: false,
+  });
+  const { graph } = symmetrise(network);
+  ok(graph.edgeWeights instanceof Uint8Array);
+  const random = new Random(1);
+  const labels = graph.vertexWeights.map(() => random.below(3));
+  strictEqual(
+    cutWeight(graph, labels),
+    scorePartition(network, labels).cutSynapses,
+  );
+});
+
 Deno.test("the checker's figures match a count over the list of synapses", () => {
   for (const seed of range(30)) {
     const random = new Random(seed);
