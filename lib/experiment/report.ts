@@ -57,6 +57,18 @@ function fileName(title: string, index: number): string {
   return `${index + 1}-${words.join("-").slice(0, 60)}.svg`;
 }
 
+/** Removes the charts of an earlier report that this one no longer has. */
+async function removeOtherCharts(
+  folder: string,
+  kept: ReadonlySet<string>,
+): Promise<void> {
+  for await (const { name } of Deno.readDir(folder)) {
+    if (!/^\d+-[a-z0-9-]+\.svg$/.test(name) || kept.has(name)) continue;
+    // Another shard may have removed it first.
+    await Deno.remove(join(folder, name)).catch(() => {});
+  }
+}
+
 /** Writes `results.json`, `rows.csv`, the charts and `report.html`. */
 export async function writeReport(
   experiment: Experiment,
@@ -82,12 +94,16 @@ export async function writeReport(
   const summary = await attempt("summary()", () => experiment.summary?.(rows));
   const figures = await attempt("charts()", () => experiment.charts?.(rows));
   const images: string[] = [];
+  const files = new Set<string>();
   for (const [index, figure] of [figures ?? []].flat().entries()) {
     const svg = await attempt(`Chart ${index + 1}`, () => figure.toSvg());
     if (svg === undefined) continue;
-    await writeFile(join(folder, fileName(figure.title, index)), svg);
+    const file = fileName(figure.title, index);
+    await writeFile(join(folder, file), svg);
+    files.add(file);
     images.push(toImageElement(svg, figure.title));
   }
+  if (problems.length === 0) await removeOtherCharts(folder, files);
 
   const title = escapeMarkup(experiment.name);
   const page = [

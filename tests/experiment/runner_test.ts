@@ -101,10 +101,19 @@ Deno.test("shards split a sweep and merge into one report", async () => {
 Deno.test("points saved by another run() are flagged until --fresh", async () => {
   await using l = await lab();
   await l.run("--only", "x=2");
-  await l.write("sweep.ts", SWEEP.replace("x * seed", "x + seed"));
+  await l.write(
+    "sweep.ts",
+    SWEEP.replace("x * seed", "x + seed").replace("Y by", "Sum by"),
+  );
   match((await l.run("--only", "x=2")).stderr, /another version of run\(\)/);
   const again = await l.run("--only", "x=2", "--fresh", "--json");
   strictEqual(JSON.parse(again.stdout).experiments[0].rows[0].y, 7);
+  const files = [...Deno.readDirSync(l.file("results/sweep"))].map((e) =>
+    e.name
+  );
+  deepStrictEqual(files.filter((name) => name.endsWith(".svg")), [
+    "1-sum-by-x.svg",
+  ]);
 });
 
 Deno.test("a bad experiment or flag exits 2 with the cause", async () => {

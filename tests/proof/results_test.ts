@@ -17,7 +17,7 @@ const edges = [["a", "c"], ["c", "a"], ["b", "d"], ["d", "b"], ["a", "b"], [
   "a",
 ]];
 const network = createNetwork({ edges, neurons: [..."abcde"] });
-const FIXTURE = join(ROOT, "tests/fixtures/formats/partition_v1.json");
+const FIXTURE = join(ROOT, "tests/fixtures/formats/partition-v1.json");
 
 async function refusal(promise: Promise<unknown>, pattern: RegExp) {
   await rejects(promise, (error) => {
