@@ -8,6 +8,7 @@ import {
   cpuClock,
   type Instance,
   instances,
+  labelOf,
   loadInstance,
 } from "./instances.ts";
 
@@ -42,7 +43,7 @@ export const bounds = defineExperiment<Instance>({
   charts: (rows) => [
     barChart(
       rows.flatMap(({ network, capacity, cheapGap, gap }) => {
-        const instance = `${network}, capacity ${capacity}`;
+        const instance = labelOf(network, capacity);
         return [
           { instance, bound: "cheap", gap: cheapGap },
           { instance, bound: "best", gap },
@@ -51,7 +52,7 @@ export const bounds = defineExperiment<Instance>({
       {
         title: "Certified gap to the optimum",
         subtitle: "1 − Q / upper bound",
-        x: { field: "instance", title: "Network" },
+        x: { field: "instance", title: "Network / capacity" },
         y: { field: "gap", title: "Gap", format: ".0%" },
         color: { field: "bound", title: "Bound" },
       },

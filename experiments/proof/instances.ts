@@ -60,3 +60,8 @@ export function cpuClock(): () => number {
     return (user + system) / 1e6;
   };
 }
+
+/** A network and a number, short enough for a chart's axis. */
+export function labelOf(network: unknown, number: unknown): string {
+  return `${String(network).replace("celegans_", "")} / ${number}`;
+}

@@ -14,6 +14,7 @@ import {
   cpuClock,
   type Instance,
   instances,
+  labelOf,
   loadInstance,
 } from "./instances.ts";
 
@@ -110,14 +111,14 @@ export const traffic = defineExperiment<Instance>({
       barChart(
         rows.map((row) => ({
           ...row,
-          instance: `${row.network}, ${row.clusters} cores`,
+          instance: labelOf(row.network, row.clusters),
         })),
         {
           title: hasPeer
             ? "Packets against Mt-KaHyPar's quality preset"
             : "Packets between cores",
           subtitle: "One spike from every neuron; fewer is better",
-          x: { field: "instance", title: "Network" },
+          x: { field: "instance", title: "Network / cores" },
           y: hasPeer
             ? { field: "ratio", title: "Ours ÷ Mt-KaHyPar", log: true }
             : { field: "packets", title: "Packets" },
