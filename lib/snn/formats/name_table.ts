@@ -25,6 +25,7 @@ export class NameTable {
   /** Needed only once a name appears that different bytes may spell. */
   #indexOf?: Map<string, number>;
   #seenIds: Uint8Array = new Uint8Array(1024);
+  #ids: Int32Array = new Int32Array();
 
   /** Open addressing; a slot holds where a spelling starts in the pool, or 0. */
   #slots: Int32Array = new Int32Array(1024);
@@ -55,7 +56,7 @@ export class NameTable {
       const key = ends[i];
       if (key >= FIRST_NAME_KEY) continue;
       if (key >= seen.length) {
-        seen = this.#seenIds = grown(seen, Math.min(2 * key, FIRST_NAME_KEY));
+        seen = this.#seenIds = grown(seen, 2 ** (32 - Math.clz32(key)));
       }
       seen[key] = 1;
     }
@@ -160,15 +161,27 @@ export class NameTable {
 
   /** The names of all flushed pairs. */
   met(): NamesMet {
-    return { ids: this.#seenIds, names: this.#names };
+    const seen = this.#seenIds;
+    const ids: number[] = [];
+    // Ids may be few and far apart, so empty stretches are skipped by the word.
+    const words = new Int32Array(seen.buffer);
+    for (let word = 0; word < words.length; word++) {
+      if (words[word] === 0) continue;
+      for (let id = 4 * word; id < 4 * word + 4; id++) {
+        if (seen[id]) ids.push(id);
+      }
+    }
+    this.#ids = new Int32Array(ids);
+    return { ids: this.#ids, names: this.#names };
   }
 
-  /** The pairs that make a synapse, by index. Call it once. */
+  /** The pairs that make a synapse, by index. Call it once, after `met`. */
   toEdges({ ofId, ofName }: Numbering): EdgeBuffer {
-    if (ofId === undefined && ofName.length === 0) return this.#edges;
-    // Pages between the ids and the names are never touched.
+    const ids = this.#ids;
+    if (ofName.length === 0 && ofId.at(-1) === ids.at(-1)) return this.#edges;
+    // Pages between the keys in use are never touched.
     const indexOf = new Int32Array(FIRST_NAME_KEY + ofName.length);
-    indexOf.set(ofId ?? Int32Array.from(this.#seenIds.keys()));
+    for (let i = 0; i < ids.length; i++) indexOf[ids[i]] = ofId[i];
     indexOf.set(ofName, FIRST_NAME_KEY);
     this.#edges.renumber(indexOf);
     return this.#edges;

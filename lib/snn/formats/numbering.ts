@@ -3,8 +3,8 @@ import { checkNetworkSize } from "../network.ts";
 
 /** The names met in one part. */
 export interface NamesMet {
-  /** 1 at each small whole-number id. */
-  readonly ids: Uint8Array;
+  /** The small whole-number ids, ascending. */
+  readonly ids: Int32Array;
   /** The other names, in order of appearance. */
   readonly names: readonly string[];
 }
@@ -12,8 +12,8 @@ export interface NamesMet {
 /** The indices of one part's neurons. */
 export interface Numbering {
   readonly neurons: number;
-  /** By small id; absent when every id is its own index. */
-  readonly ofId?: Int32Array;
+  /** By position in the part's ids. */
+  readonly ofId: Int32Array;
   /** By position in the part's names. */
   readonly ofName: Int32Array;
 }
@@ -26,17 +26,9 @@ export function numberNeurons(
   source: string,
   parts: readonly NamesMet[],
 ): { names: string[]; numberings: Numbering[] } {
-  const ofId = new Int32Array(Math.max(...parts.map(({ ids }) => ids.length)));
-  for (const { ids } of parts) {
-    for (let id = 0; id < ids.length; id++) ofId[id] |= ids[id];
-  }
-  const names: string[] = [];
-  let gapless = true;
-  for (let id = 0; id < ofId.length; id++) {
-    if (ofId[id] === 0) continue;
-    gapless &&= id === names.length;
-    ofId[id] = names.push(`${id}`) - 1;
-  }
+  const ids = parts.map((part) => part.ids).reduce(union);
+  const names = new Array<string>(ids.length);
+  for (let i = 0; i < ids.length; i++) names[i] = `${ids[i]}`;
   const indexOf = new Map<string, number>();
   const ofNames = parts.map((part, position) =>
     Int32Array.from(part.names, (name) => {
@@ -47,10 +39,32 @@ export function numberNeurons(
   );
   const neurons = names.length;
   checkNetworkSize(source, neurons, 0);
-  const numberings = ofNames.map((ofName) => ({
+  const numberings = ofNames.map((ofName, i) => ({
     neurons,
-    ofId: gapless ? undefined : ofId,
+    ofId: positionsIn(ids, parts[i].ids),
     ofName,
   }));
   return { names, numberings };
+}
+
+/** Of two ascending lists. */
+function union(a: Int32Array, b: Int32Array): Int32Array {
+  const all = new Int32Array(a.length + b.length);
+  let count = 0;
+  for (let i = 0, j = 0; i < a.length || j < b.length; count++) {
+    all[count] = j === b.length || (i < a.length && a[i] < b[j]) ? a[i] : b[j];
+    if (i < a.length && a[i] === all[count]) i++;
+    if (j < b.length && b[j] === all[count]) j++;
+  }
+  return all.subarray(0, count);
+}
+
+/** Where each of `some` stands in `all`; both ascend. */
+function positionsIn(all: Int32Array, some: Int32Array): Int32Array {
+  const positions = new Int32Array(some.length);
+  for (let i = 0, at = 0; i < some.length; i++) {
+    while (all[at] !== some[i]) at++;
+    positions[i] = at;
+  }
+  return positions;
 }
