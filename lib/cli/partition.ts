@@ -90,6 +90,14 @@ async function run(call: Invocation): Promise<Output> {
       onProgress,
     })
     : await readPartition(scored, network, { ...limits, rates });
+  const gaveUp = "status" in result && result.status !== "optimal" &&
+    !result.stoppedBy;
+  if (flags.has("exact") && gaveUp) {
+    note(
+      "No proof: the network is past what --exact can take on (see " +
+        "docs/proofs.md). --bound gives the tightest gap for its size.",
+    );
+  }
   // Saved before placement, which can still refuse a mesh that is too small.
   if (out !== undefined && mesh) {
     await writePartition(result, join(out, "partition.json"));

@@ -202,3 +202,16 @@ testNeeding(
     }
   },
 );
+
+Deno.test("--exact says so when a network is too large to prove", async () => {
+  await using folder = await scratch();
+  const pairs = Array.from(
+    { length: 600 },
+    (_, i) => [1, 7, 31].map((step) => `${i},${(i + step) % 600}\n`).join(""),
+  );
+  const file = await folder.write("ring.csv", pairs.join(""));
+  const flags = ["--capacity", "50", "--exact", "--effort", "fast", "--json"];
+  const { stdout, stderr } = await runCli(["partition", file, ...flags]);
+  strictEqual(JSON.parse(stdout).status, "feasible");
+  match(stderr, /No proof: the network is past/);
+});
