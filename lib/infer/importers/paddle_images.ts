@@ -106,7 +106,13 @@ function pool(kind: "max" | "mean", x: Value, call: Call): Value {
   if (call.flag("global_pooling")) return globalPool(kind, x);
   const sizes = call.numbers("ksize");
   if (call.flag("adaptive")) return adaptivePool(kind, x, sizes);
-  const axes = axesOf(x, sizes, call);
+  // Paddle's division truncates, so an input a little smaller than the window
+  // still gives one, clipped. PP-OCR's classifier needs that at its own size.
+  const axes = axesOf(x, sizes, call).map((axis) => {
+    const { before, extent, after, span, stride, count } = axis;
+    const lack = span - (before + extent + after);
+    return count < 1 && lack < stride ? { ...axis, count: 1 } : axis;
+  });
   return kind === "max"
     ? maxPool(x, axes)
     : averagePool(x, axes, !call.flag("exclusive", true));
