@@ -185,10 +185,7 @@ const command: Command = {
       value: "WxH",
       help: "The output's size (default: the benchmark's own)",
     },
-    backend: {
-      value: "NAME",
-      help: "c, wasm or mlu (default: c if there is a compiler)",
-    },
+    backend: { value: "c|wasm|mlu", help: "Default: c if there is a compiler" },
     threads: { value: "N", help: "Threads to run on (default: all cores)" },
     device: {
       value: MLU_NAMES.join("|"),

@@ -139,7 +139,7 @@ export class Config implements Disposable {
   /** Lets intermediate results share memory. On at first. */
   enableMemoryOptim(enabled = true): void {
     this.#set({
-      reuseMemory: checkFlag("enableMemoryOptim's argument", enabled),
+      reuseBuffers: checkFlag("enableMemoryOptim's argument", enabled),
     });
   }
 
@@ -189,7 +189,7 @@ export class Config implements Disposable {
       threads: this.getCpuMathLibraryNumThreads(),
       "ir optim": settings.optimize ?? true,
       "ir debug": settings.debugDir ?? false,
-      "memory optim": settings.reuseMemory ?? true,
+      "memory optim": settings.reuseBuffers ?? true,
       "cached shapes": settings.maxCachedShapes ?? 8,
       profile: settings.profile ?? false,
       gpu: "not supported",

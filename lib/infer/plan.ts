@@ -91,7 +91,7 @@ export async function planModel(
   const plan = await planGraph(graph, {
     target,
     threads: options.threads ?? 1,
-    reuseBuffers: options.reuseMemory,
+    reuseBuffers: options.reuseBuffers,
     signal,
     onProgress,
   });

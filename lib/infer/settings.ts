@@ -14,7 +14,7 @@ export interface BuildOptions extends JobOptions {
    */
   readonly optimize?: boolean;
   /** Whether intermediate results share memory. Default true. */
-  readonly reuseMemory?: boolean;
+  readonly reuseBuffers?: boolean;
   /** A folder in which to write the graph after each pass. */
   readonly debugDir?: string;
 }
@@ -34,7 +34,7 @@ export interface ModelOptions extends BuildOptions {
 export const BUILD_OPTION_NAMES: readonly string[] = [
   "params",
   "optimize",
-  "reuseMemory",
+  "reuseBuffers",
   "debugDir",
   "signal",
   "onProgress",
@@ -66,7 +66,7 @@ export function checkOptionValues(options: ModelOptions): void {
   if (backend !== undefined) checkChoice("backend", backend, BACKENDS);
   checkInteger("threads", threads, 1, MAX_THREADS);
   checkInteger("maxCachedShapes", maxCachedShapes, 1);
-  for (const name of ["optimize", "reuseMemory", "profile"] as const) {
+  for (const name of ["optimize", "reuseBuffers", "profile"] as const) {
     checkFlag(name, options[name] ?? false);
   }
   for (const name of ["params", "debugDir"] as const) {

@@ -47,7 +47,7 @@ Deno.test("switching the optimisations off changes no answer", async () => {
   const options = {
     backend: "wasm",
     optimize: false,
-    reuseMemory: false,
+    reuseBuffers: false,
     threads: 2,
   } as const;
   using model = await loadModel(fixture("paddle3", "layers.json"), options);

@@ -95,7 +95,7 @@ export async function writeLibrary(
     threads: 1,
     "ir optim": options.optimize ?? true,
     "ir debug": options.debugDir !== undefined,
-    "memory optim": options.reuseMemory ?? true,
+    "memory optim": options.reuseBuffers ?? true,
   });
   const files = {
     library: join(
