@@ -36,9 +36,6 @@ const ABLATIONS = [
   "multilevel+annealing+recombination+ilp",
 ];
 
-/** Mt-KaHyPar takes minutes on each network of 10 million synapses or more. */
-const isLarge = (name: string): boolean => /-\d\dM$/.test(name);
-
 async function grid({ peers, dataDir }: ExperimentSettings): Promise<Point[]> {
   const published = await peerCuts(dataDir);
   const generated = Object.keys(GENERATED).map((name) => ({
@@ -51,7 +48,6 @@ async function grid({ peers, dataDir }: ExperimentSettings): Promise<Point[]> {
   return [
     ...[...published, ...generated].flatMap(({ suite, name }) =>
       TOOLS[suite].filter((tool) => peers || !PEERS.includes(tool))
-        .filter((tool) => tool !== "mtkahypar" || !isLarge(name))
         .map((tool) => ({ suite, instance: name, tool }))
     ),
     ...Object.keys(SCALED).flatMap((family) =>
