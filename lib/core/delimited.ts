@@ -1,6 +1,7 @@
 /** Splits delimited text into fields without making a string for each. */
 import { type ByteStream, concatBytes } from "./byte_stream.ts";
 import { badSyntax } from "./errors.ts";
+import { grown } from "./grown.ts";
 import { isSpreadsheetError, parseNumber } from "./number_text.ts";
 import { decodeText } from "./text.ts";
 
@@ -99,9 +100,8 @@ export class Fields {
   }
 
   grow(): void {
-    const { starts, ends } = this;
-    (this.starts = new Int32Array(2 * starts.length)).set(starts);
-    (this.ends = new Int32Array(2 * ends.length)).set(ends);
+    this.starts = grown(this.starts, 2 * this.starts.length);
+    this.ends = grown(this.ends, 2 * this.ends.length);
   }
 }
 

@@ -3,7 +3,7 @@ import { badSyntax, badValue, messageOf, quote } from "./errors.ts";
 import { readBytes } from "./files.ts";
 
 /** V8 cannot hold a longer string. */
-const MAX_TEXT_BYTES = 500_000_000;
+export const MAX_TEXT_BYTES = 500_000_000;
 
 /** The UTF-16 byte order of a file that starts with `head`, if it is UTF-16. */
 export function detectUtf16(

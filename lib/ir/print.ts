@@ -138,10 +138,6 @@ function linesOf(s: Stmt): string[] {
   }
 }
 
-export function formatStmt(s: Stmt): string {
-  return linesOf(s).join("\n");
-}
-
 export function formatKernel({ name, buffers, scalars, body }: Kernel): string {
   const parameters = [
     ...buffers.map((b) => `${b.role} ${element(b.name, b.shape)}: ${b.type}`),

@@ -5,17 +5,12 @@
  * batch first touches all the memory that it will need, so that the misses
  * overlap. The `readers` experiment measures the result.
  */
+import { grown } from "../../core/grown.ts";
 import { decodeText } from "../../core/text.ts";
 import { EdgeBuffer } from "../edge_buffer.ts";
 import { checkNetworkSize } from "../network.ts";
 import type { NamesMet, Numbering } from "./numbering.ts";
-import {
-  FIRST_NAME_KEY,
-  grown,
-  hashOf,
-  PairBatch,
-  wordCount,
-} from "./pair_batch.ts";
+import { FIRST_NAME_KEY, hashOf, PairBatch, wordCount } from "./pair_batch.ts";
 
 /** Collects named pairs. */
 export class NameTable {

@@ -1,13 +1,16 @@
 /** Node-link JSON, as NetworkX and D3 write it. */
 import { badSyntax, badValue, quote } from "../../core/errors.ts";
 import { parseNumber } from "../../core/number_text.ts";
-import { decodeText, isRecord, parseJson } from "../../core/text.ts";
+import {
+  decodeText,
+  isRecord,
+  MAX_TEXT_BYTES,
+  parseJson,
+} from "../../core/text.ts";
 import { EdgeBuffer } from "../edge_buffer.ts";
 import { allowOnly, spell } from "./options.ts";
 import type { Reader } from "./reading.ts";
 import { WeightRule } from "./weights.ts";
-
-const MAX_JSON_BYTES = 500_000_000;
 
 /** Strings are matched only to be stepped over. */
 const AWKWARD_TOKENS =
@@ -31,7 +34,7 @@ function nameOf(id: unknown): string | undefined {
 export const readNodeLink: Reader = async (stream, options) => {
   const { name } = stream;
   allowOnly(options, name, "node-link JSON", ["weight", "minWeight"]);
-  const text = decodeText(await stream.readAll(MAX_JSON_BYTES));
+  const text = decodeText(await stream.readAll(MAX_TEXT_BYTES));
   const graph = parseJson(toStrictJson(text), name);
   const key = isRecord(graph) && "links" in graph ? "links" : "edges";
   const { nodes, [key]: links, directed } = isRecord(graph)

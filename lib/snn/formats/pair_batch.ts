@@ -1,5 +1,6 @@
 /** Pairs of names from an edge list, queued to be looked up together. */
 import type { Fields } from "../../core/delimited.ts";
+import { grown } from "../../core/grown.ts";
 
 /** A whole number below this is its own key; other names get keys from here. */
 export const FIRST_NAME_KEY: number = 1 << 25;
@@ -25,16 +26,6 @@ export function hashOf(words: Int32Array, at: number): number {
     hash = mixWord(hash, words[i]);
   }
   return hash;
-}
-
-/** A copy of `old` with room for `length` elements. */
-export function grown<A extends Int32Array | Uint8Array>(
-  old: A,
-  length: number,
-): A {
-  const array = new (old.constructor as new (length: number) => A)(length);
-  array.set(old);
-  return array;
 }
 
 /** Sources and targets alternate. */

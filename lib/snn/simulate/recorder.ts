@@ -1,4 +1,5 @@
 /** Collects what the probes see, step by step. */
+import { grown } from "../../core/grown.ts";
 import type { Backend } from "../../codegen/backend.ts";
 import { badType, badValue, quote } from "../../core/errors.ts";
 import { checkOptionNames } from "../../core/validate.ts";
@@ -47,15 +48,13 @@ interface TraceProbe {
   data: Float64Array;
 }
 
-function grown<A extends Uint32Array | Float64Array>(
+function withRoom<A extends Uint32Array | Float64Array>(
   array: A,
   needed: number,
 ): A {
   if (needed <= array.length) return array;
   const length = Math.max(needed, Math.min(2 * array.length, MAX_RECORDED));
-  const larger = new (array.constructor as new (length: number) => A)(length);
-  larger.set(array);
-  return larger;
+  return grown(array, length);
 }
 
 function spikeProbes(
@@ -168,7 +167,7 @@ export class Recorder {
       );
     }
     for (const t of this.#traces) {
-      t.data = grown(t.data, total * t.neurons.length);
+      t.data = withRoom(t.data, total * t.neurons.length);
     }
   }
 
@@ -204,8 +203,8 @@ export class Recorder {
       }
       const end = probe.count + copies;
       if (end > probe.steps.length) {
-        probe.steps = grown(probe.steps, end);
-        probe.neurons = grown(probe.neurons, end);
+        probe.steps = withRoom(probe.steps, end);
+        probe.neurons = withRoom(probe.neurons, end);
       }
       for (; probe.count < end; probe.count++) {
         probe.steps[probe.count] = this.steps;
